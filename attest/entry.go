@@ -1,0 +1,165 @@
+package attest
+
+import (
+	"time"
+
+	"github.com/opencontainers/go-digest"
+)
+
+// Entry is one signed statement of a ledger. Exactly one of Plan, Start,
+// Outcome, Amendment and Reproduction is set.
+type Entry struct {
+	// Seq counts from 1. Digest is that of the entry's stored file, and
+	// Previous that of the entry before. The ledger sets these and Time.
+	Seq      int
+	Digest   digest.Digest
+	Previous digest.Digest
+	Time     time.Time
+	// Files are the subjects, at least one. An entry that adds no file of its
+	// own names the plan that it belongs to.
+	Files []File
+
+	Plan         *Plan
+	Start        *Start
+	Outcome      *Outcome
+	Amendment    *Amendment
+	Reproduction *Reproduction
+}
+
+// File is a file of the bundle, by its slash-separated path from the root.
+type File struct {
+	Path   string        `json:"path"`
+	Digest digest.Digest `json:"digest"`
+}
+
+// Tool names a build of study.
+type Tool struct {
+	Version string `json:"version"`
+	// Digest is that of the program's file.
+	Digest digest.Digest `json:"digest"`
+}
+
+// Attempt names one attempt of a step; its folder is steps/STEP/ATTEMPT.
+type Attempt struct {
+	Step    string `json:"step"`
+	Attempt int    `json:"attempt"`
+}
+
+// Plan puts plans/NUMBER in force.
+type Plan struct {
+	Number int    `json:"number"`
+	Name   string `json:"name"`
+	Tool   Tool   `json:"tool"`
+	// Reproduces is the seal of the bundle that this one runs again.
+	Reproduces digest.Digest `json:"reproduces,omitempty"`
+}
+
+// Start is signed before an attempt does any work.
+type Start struct {
+	Attempt
+	Plan int    `json:"plan"`
+	Kind string `json:"kind"`
+	// Identity is the digest of Parts: all that could change the result.
+	Identity digest.Digest     `json:"identity"`
+	Parts    map[string]string `json:"parts"`
+	// Inputs are the attempts whose outputs this one reads.
+	Inputs []Input `json:"inputs,omitempty"`
+	// Inherits are earlier attempts of this step whose records it continues.
+	Inherits []Input `json:"inherits,omitempty"`
+	// Server is the attempt of the server that it talks to.
+	Server *Attempt `json:"server,omitempty"`
+	Tool   Tool     `json:"tool"`
+}
+
+// Input is an attempt with the digest of its signed files' listing.
+type Input struct {
+	Attempt
+	Output digest.Digest `json:"output"`
+}
+
+// Status is how an attempt ended.
+type Status string
+
+// The ways in which an attempt ends.
+const (
+	Finished    Status = "finished"
+	Failed      Status = "failed"
+	Interrupted Status = "interrupted"
+	Skipped     Status = "skipped"
+)
+
+// Outcome ends an attempt; its entry's files are all that the attempt left.
+// It is stored as SLSA provenance v1.
+type Outcome struct {
+	Attempt
+	Identity digest.Digest `json:"identity"`
+	Status   Status        `json:"status"`
+	Reason   string        `json:"reason,omitempty"`
+	// Records counts those that this attempt wrote, and Planned those that the
+	// whole step is to have, where that is known.
+	Records int `json:"records,omitempty"`
+	Planned int `json:"planned,omitempty"`
+	// Methods holds the version of each pure method that made the result.
+	Methods map[string]int `json:"methods,omitempty"`
+	// Inputs repeats the start's inputs and what it inherits.
+	Inputs []Input `json:"inputs,omitempty"`
+	// Images holds the digests of what ran, by role: "study", "step".
+	Images map[string]digest.Digest `json:"images,omitempty"`
+	// Runtime is podman, embedded or host; empty if nothing was started.
+	Runtime  string `json:"runtime,omitempty"`
+	Hermetic bool   `json:"hermetic"`
+	Imported bool   `json:"imported,omitempty"`
+	Hardware string `json:"hardware,omitempty"`
+	// Job and Node say where a cluster ran it.
+	Job       string    `json:"job,omitempty"`
+	Node      string    `json:"node,omitempty"`
+	StartedOn time.Time `json:"started_on,omitzero"`
+	Tool      Tool      `json:"tool"`
+}
+
+// Amendment sets attempts aside, and says why and what was known by then.
+type Amendment struct {
+	Reason string `json:"reason"`
+	// Plan is the number of the plan in force from here on.
+	Plan       int          `json:"plan"`
+	Supersedes []Superseded `json:"supersedes,omitempty"`
+	// Known lists the attempts that had records or a result at the time.
+	Known []Attempt `json:"known,omitempty"`
+}
+
+// Superseded is an attempt that no longer counts, with what changed.
+type Superseded struct {
+	Attempt
+	Changes []Change `json:"changes,omitempty"`
+}
+
+// Change is one part of an identity, before and after; "" is absent.
+type Change struct {
+	Path string `json:"path"`
+	Old  string `json:"old"`
+	New  string `json:"new"`
+}
+
+// Reproduction is the outcome of running another bundle's plan again.
+type Reproduction struct {
+	// Original is the digest of that bundle's seal.
+	Original digest.Digest `json:"original"`
+	// Sample is the rows drawn from each measurement with Seed; zero is all.
+	Sample int              `json:"sample,omitempty"`
+	Seed   int64            `json:"seed,omitempty"`
+	Steps  []StepReproduced `json:"steps"`
+}
+
+// StepReproduced holds one step's verdicts. Each is "reproduced", "differs"
+// or "not_reproduced".
+type StepReproduced struct {
+	Step    string `json:"step"`
+	Answers string `json:"answers"`
+	Speed   string `json:"speed"`
+	Reason  string `json:"reason,omitempty"`
+	// Rows were compared; Agreement is the share with the same answer, and
+	// SpeedRatio is the new speed over the original.
+	Rows       int      `json:"rows"`
+	Agreement  *float64 `json:"agreement"`
+	SpeedRatio *float64 `json:"speed_ratio"`
+}

@@ -1,0 +1,89 @@
+// Package dsl compiles a Jsonnet study to a validated [Plan].
+//
+// Start with [Compile]. A plan is plain data: it names steps, and the files,
+// images and other steps that they read. It is resolved once every [Source]
+// and [Image] in it carries a digest; only resolved plans are run and signed.
+package dsl
+
+// PlanVersion is the format version of the plans that this release writes.
+const PlanVersion = 1
+
+// Plan is a compiled study, with every default filled in.
+type Plan struct {
+	Version int    `json:"version"`
+	Name    string `json:"name"`
+	Notes   Notes  `json:"notes,omitempty"`
+	// Blind keeps figures off the screen until the analysis has run.
+	Blind bool             `json:"blind,omitempty"`
+	Steps map[string]*Step `json:"steps"`
+	// Methods holds the version of each pure method that a step uses, by the
+	// names that [Step.Methods] returns.
+	Methods map[string]int `json:"methods"`
+}
+
+// Kind names what a step does.
+type Kind string
+
+// The kinds of step.
+const (
+	KindServe     Kind = "serve"
+	KindProbe     Kind = "probe"
+	KindSubset    Kind = "subset"
+	KindMeasure   Kind = "measure"
+	KindSelfcheck Kind = "selfcheck"
+	KindAnalyze   Kind = "analyze"
+	KindExpect    Kind = "expect"
+	KindRun       Kind = "run"
+	KindRecords   Kind = "records"
+	KindScores    Kind = "scores"
+	KindFrom      Kind = "from"
+)
+
+// Step is one node of the graph. The body that matches Kind is set and the
+// others are nil; a probe's body is Measure. In JSON the body's fields stand
+// beside the common ones in one flat object.
+type Step struct {
+	Kind Kind `json:"kind"`
+	// After orders this step behind others without needing them to succeed.
+	After []string `json:"after,omitempty"`
+	// When is a CEL condition on `results`; the step is skipped if it is false.
+	When    string            `json:"when,omitempty"`
+	Labels  map[string]string `json:"labels,omitempty"`
+	Notes   Notes             `json:"notes,omitempty"`
+	MayFail bool              `json:"may_fail,omitempty"`
+
+	Serve     *Serve     `json:"-"`
+	Measure   *Measure   `json:"-"`
+	Subset    *Subset    `json:"-"`
+	Selfcheck *Selfcheck `json:"-"`
+	Analyze   *Analyze   `json:"-"`
+	Expect    *Expect    `json:"-"`
+	Run       *Run       `json:"-"`
+	Records   *Records   `json:"-"`
+	Scores    *Scores    `json:"-"`
+	From      *From      `json:"-"`
+}
+
+// Edge says that a step must wait for another.
+type Edge struct {
+	// Step is the id of the step waited for.
+	Step string
+	// Field is the path, within the waiting step, of the field that names it.
+	Field string
+	Kind  EdgeKind
+}
+
+// EdgeKind says what happens to a step when one that it waits for has no result.
+type EdgeKind int
+
+// The kinds of edge.
+const (
+	// Needs: the step cannot run (a subset, an output, a name in CEL).
+	Needs EdgeKind = iota
+	// Serves: the other step is a server, started for this one.
+	Serves
+	// Reads: the step goes on and reports what it could not use.
+	Reads
+	// Follows: order only.
+	Follows
+)

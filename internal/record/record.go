@@ -1,0 +1,90 @@
+// Package record stores and reads the raw records of a measurement, one for
+// each request.
+package record
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Status says whether a request was answered.
+type Status string
+
+// The statuses of a record.
+const (
+	OK          Status = "ok"
+	Error       Status = "error"
+	Unsupported Status = "unsupported"
+)
+
+// Unknown stands for a time or a token count that nobody reported. It is
+// printed as null and never takes part in a figure.
+const Unknown = -1
+
+// Record is one request and its reply. It never holds the prompt.
+type Record struct {
+	ID           string
+	Repetition   int
+	Attempt      int
+	Status       Status
+	Error        string
+	PromptSHA256 string
+	// Request is the body that was sent, less the prompt, as a JSON object.
+	Request json.RawMessage
+
+	Text         string
+	Reasoning    string
+	Answers      map[string]Answer
+	FinishReason string
+
+	// The counts are the server's own, or Unknown.
+	PromptTokens     int
+	CompletionTokens int
+	CachedTokens     int
+
+	// Start is from the start of the repetition in this attempt; the others
+	// are from the send. Each may be Unknown.
+	Start time.Duration
+	TTFT  time.Duration
+	E2E   time.Duration
+	// Chunks holds the arrival of each event that carried tokens. ChunkTokens
+	// is empty unless the server said how many each carried.
+	Chunks      []time.Duration
+	ChunkTokens []int
+	// Late is how long after its due time a request at a set rate was sent.
+	Late time.Duration
+	// SharedReads counts the chunks that arrived in one read with the one
+	// before, and so share its time.
+	SharedReads int
+	// Clock is "kernel" or "user": what timed the chunks.
+	Clock string
+
+	Tags map[string]string
+	// Scores are stored apart from the record, and joined when it is read.
+	Scores map[string]Score
+}
+
+// New returns an ok record of repetition 1 whose times and counts are Unknown.
+func New(id string) Record {
+	return Record{
+		ID: id, Repetition: 1, Attempt: 1, Status: OK,
+		PromptTokens: Unknown, CompletionTokens: Unknown, CachedTokens: Unknown,
+		Start: Unknown, TTFT: Unknown, E2E: Unknown,
+	}
+}
+
+// Answer is the reply to one question: a choice with the probability of each
+// option, or for a yes/no question one probability.
+type Answer struct {
+	Choice        string             `json:"choice,omitempty"`
+	Probabilities map[string]float64 `json:"probabilities,omitempty"`
+	Probability   *float64           `json:"probability,omitempty"`
+	// Logprobs holds a readout's raw value for each option, for calibration.
+	Logprobs map[string]float64 `json:"logprobs,omitempty"`
+}
+
+// Score is Got out of Of. A mean of scores is ΣGot / ΣOf, so a score over
+// several instructions or questions pools them. It is printed as Got / Of.
+type Score struct {
+	Got, Of float64
+}

@@ -1,0 +1,94 @@
+// Package sandbox runs a container that is sealed off from its host.
+//
+// A [Runtime] starts what a [Spec] describes. The packages podman, embedded and
+// host implement it, image makes an [Image], and gpu finds [Device] values.
+package sandbox
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+)
+
+// Runtime starts containers. It is safe for concurrent use. No container
+// outlives the process that started it, however that process ends.
+type Runtime interface {
+	Info() Info
+	// Start returns once the container's command is running.
+	Start(ctx context.Context, spec *Spec) (Container, error)
+	// Close removes every container that is left, and the runtime's own state.
+	Close() error
+}
+
+// Info says which runtime ran a step.
+type Info struct {
+	// Name is podman, embedded or host.
+	Name     string `json:"name"`
+	Version  string `json:"version,omitempty"`
+	Rootless bool   `json:"rootless,omitempty"`
+}
+
+// Container is a started container.
+type Container interface {
+	// Wait returns the exit status, 128+N after signal N, once all output has
+	// been written. It may be called more than once, and concurrently.
+	Wait(ctx context.Context) (int, error)
+	// Stop sends SIGTERM to a running container, kills it after grace, and
+	// frees what it held. It must be called, and may be called again.
+	Stop(grace time.Duration) error
+}
+
+// Spec describes a container: a read-only root, no capabilities, no new
+// privileges and nothing of the host's environment. /tmp is writable.
+type Spec struct {
+	Image *Image
+	// Command replaces the image's entry point and command. If it is empty
+	// they run, with Args in place of the command where Args is set.
+	Command []string
+	Args    []string
+	// Env is added to the image's own. STUDY_IN and STUDY_OUT are always set,
+	// to /in and /out, or on the host runtime to the folders that stand for them.
+	Env map[string]string
+	// Inputs maps a slash-separated name under /in to a host file or folder,
+	// which is mounted read-only. No name lies inside another.
+	Inputs map[string]string
+	// Out is the host folder mounted at /out, or empty. What is written there
+	// belongs to the caller, whatever user the image names.
+	Out string
+	// The network holds loopback alone, unless Join shares that of a running
+	// container of the same runtime or HostNetwork shares the host's.
+	Join        Container
+	HostNetwork bool
+	GPUs        []Device
+	// Memory and Shm are in bytes. Zero leaves Memory and Processes uncapped
+	// and Shm at 64 MiB. A cap that cannot be enforced is an error.
+	Memory    int64
+	Shm       int64
+	Processes int
+	// Stdout and Stderr may be nil, or one writer that is safe for concurrent use.
+	Stdout, Stderr io.Writer
+}
+
+// Image is an image that is unpacked and ready to run.
+type Image struct {
+	// Digest is that of the image's manifest.
+	Digest digest.Digest `json:"digest"`
+	// Rootfs is the unpacked root, which is shared and never written.
+	Rootfs     string   `json:"rootfs"`
+	Entrypoint []string `json:"entrypoint,omitempty"`
+	Cmd        []string `json:"cmd,omitempty"`
+	Env        []string `json:"env,omitempty"`
+	User       string   `json:"user,omitempty"`
+	WorkingDir string   `json:"working_dir,omitempty"`
+}
+
+// Device is one GPU.
+type Device struct {
+	// Name is its CDI name, such as nvidia.com/gpu=0.
+	Name string `json:"name"`
+	// SpecDir holds the CDI file that was worked out for it, or is empty where
+	// the host has its own.
+	SpecDir string `json:"spec_dir,omitempty"`
+}

@@ -1,0 +1,139 @@
+// Package steps defines what one attempt of a step is given. Each kind of step
+// is a package below this one, with up to two entry points:
+//
+//	Observe(ctx, job) error   touches the world and writes raw records in job.Dir
+//	Derive(job, out) error    is pure: it reads records and writes results to out
+//
+// A run calls both inside a container. Verification calls Derive again, in
+// its own process, and compares what it writes with what was signed.
+package steps
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/study-tool/study/dsl"
+)
+
+// ResultFile is the name of every finished attempt's result.
+const ResultFile = "result.json"
+
+// ErrServerLost ends an attempt that a later one can continue: the server
+// exited, hung, or failed too many requests in a row at the transport.
+var ErrServerLost = errors.New("the server stopped answering")
+
+// Job describes one attempt. Its paths are valid where the job is read.
+type Job struct {
+	ID      string    `json:"id"`
+	Attempt int       `json:"attempt"`
+	Step    *dsl.Step `json:"step"`
+	// Dir is this attempt's folder.
+	Dir string `json:"dir"`
+	// Inherited lists, oldest first, the attempts whose records this continues.
+	Inherited []Folder `json:"inherited,omitempty"`
+	// Suite is the file of the step's own suite, where it has one.
+	Suite string `json:"suite,omitempty"`
+	// File is the file that a records or scores step imports.
+	File string `json:"file,omitempty"`
+	// Server is the running server, for Observe only.
+	Server *Server `json:"server,omitempty"`
+	// Repetition limits Observe to one repetition; zero is all that are left.
+	Repetition int `json:"repetition,omitempty"`
+	// Live lists the checks of the plan that name this measurement.
+	Live []*dsl.Call `json:"live,omitempty"`
+	// Inputs holds, by id, every step that this one reads.
+	Inputs map[string]*Input `json:"inputs,omitempty"`
+	// Runs lists every attempt of the measurements that an analysis reads.
+	Runs []Run `json:"runs,omitempty"`
+
+	// Progress, if set, is told how many requests have a record. A total of
+	// zero is unknown.
+	Progress func(done, total int) `json:"-"`
+}
+
+// Folder is the folder of one attempt.
+type Folder struct {
+	Attempt int    `json:"attempt"`
+	Dir     string `json:"dir"`
+}
+
+// Server says how to reach a server.
+type Server struct {
+	ID   string     `json:"id"`
+	Plan *dsl.Serve `json:"plan"`
+	// URL ends in /v1.
+	URL string `json:"url"`
+	// KeyEnv names the variable that holds the API key, if there is one.
+	KeyEnv string `json:"key_env,omitempty"`
+}
+
+// Input is an earlier step as a later one sees it.
+type Input struct {
+	Step *dsl.Step `json:"step"`
+	// Missing, if set, says why the step has no result; only Step and Server
+	// are then valid.
+	Missing string `json:"missing,omitempty"`
+	// Server is the plan of the server that a measurement used.
+	Server   *dsl.Serve    `json:"server,omitempty"`
+	Identity digest.Digest `json:"identity,omitempty"`
+	// Dir is the folder of the attempt that counts, with its result and scores.
+	Dir string `json:"dir,omitempty"`
+	// Records lists, oldest first, the folders that hold its records, and Whole
+	// says that each repetition counts from one attempt only.
+	Records []Folder `json:"records,omitempty"`
+	Whole   bool     `json:"whole,omitempty"`
+	// Suite is the file of its suite, given only to a subset step.
+	Suite     string    `json:"suite,omitempty"`
+	Clearance Clearance `json:"clearance,omitempty"`
+	// Started and Ended are positions in the ledger, which order the steps.
+	Started int `json:"started,omitempty"`
+	Ended   int `json:"ended,omitempty"`
+	// Hardware describes the machine that was timed. Speeds from different
+	// hardware are compared only where a method is told that they may be.
+	Hardware string `json:"hardware,omitempty"`
+}
+
+// Clearance is what the self-checks made of a measurement.
+type Clearance string
+
+// The states of clearance.
+const (
+	Unchecked  Clearance = "unchecked"
+	Cleared    Clearance = "cleared"
+	NotCleared Clearance = "not_cleared"
+)
+
+// Run is one attempt of a measurement, as an analysis lists it.
+type Run struct {
+	Step string `json:"step"`
+	// Attempt is zero for a step that never started.
+	Attempt int `json:"attempt"`
+	// State is counted, not_cleared, failed, interrupted, superseded, skipped
+	// or not_run.
+	State     string    `json:"state"`
+	Reason    string    `json:"reason,omitempty"`
+	Clearance Clearance `json:"clearance,omitempty"`
+	// Siblings names the other attempts of the same identity, as "step/N".
+	Siblings []string `json:"siblings,omitempty"`
+}
+
+// Output takes the files that Derive writes.
+type Output interface {
+	// Create starts the file with the given base name.
+	Create(name string) (io.WriteCloser, error)
+}
+
+// WriteResult writes result as [ResultFile], in the one form that is signed.
+func WriteResult[T any](out Output, result T) error {
+	w, err := out.Create(ResultFile)
+	if err != nil {
+		return err
+	}
+	enc := json.NewEncoder(w)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	return errors.Join(enc.Encode(result), w.Close())
+}

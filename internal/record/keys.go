@@ -1,0 +1,101 @@
+package record
+
+import (
+	"encoding/binary"
+	"hash/maphash"
+	"os"
+)
+
+const (
+	keyBuckets = 256
+	keySize    = 16       // 12 bytes of hash, 4 of position
+	bucketSize = 16 << 10 // all buckets together hold 262,144 keys
+)
+
+// keyLog finds records that share an id and a repetition, in 4 MiB however
+// many there are. Keys are hashed into buckets, and a bucket that fills goes to
+// a temporary file; at the end each bucket is searched on its own.
+//
+// The hash has 96 bits under seeds that no author of a bundle knows, so the
+// chance of any false match among MaxRecords keys is about 1 in 10^14.
+type keyLog struct {
+	seeds   [2]maphash.Seed
+	buckets [keyBuckets][]byte
+	spilled [keyBuckets][]int64
+	file    *os.File
+	size    int64
+}
+
+func newKeyLog() *keyLog {
+	return &keyLog{seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}}
+}
+
+// add notes a key at a position, which must be higher than those before it.
+func (k *keyLog) add(id string, repetition, position int) error {
+	const odd = 0x9e3779b97f4a7c15
+	high := maphash.String(k.seeds[0], id) + uint64(repetition)*odd
+	n := high >> 56
+	b := binary.LittleEndian.AppendUint64(k.buckets[n], high)
+	b = binary.LittleEndian.AppendUint32(b, uint32(maphash.String(k.seeds[1], id)))
+	b = binary.LittleEndian.AppendUint32(b, uint32(position))
+	if k.buckets[n] = b; len(b) < bucketSize {
+		return nil
+	}
+	if k.file == nil {
+		f, err := os.CreateTemp("", "study-keys-*")
+		if err != nil {
+			return err
+		}
+		k.file = f
+		_ = os.Remove(f.Name()) // It lives while open, and a kill leaves nothing.
+	}
+	k.buckets[n], k.spilled[n] = b[:0], append(k.spilled[n], k.size)
+	k.size += bucketSize
+	_, err := k.file.Write(b)
+	return err
+}
+
+// repeats calls fn, in no set order, for each key that occurs again, with the
+// position of its last occurrence before.
+func (k *keyLog) repeats(fn func(earlier, later int)) error {
+	last := map[[12]byte]uint32{}
+	search := func(b []byte) {
+		for ; len(b) > 0; b = b[keySize:] {
+			key, position := [12]byte(b), binary.LittleEndian.Uint32(b[12:])
+			if earlier, ok := last[key]; ok {
+				fn(int(earlier), int(position))
+			}
+			last[key] = position
+		}
+	}
+	block := make([]byte, bucketSize)
+	for n := range k.buckets {
+		clear(last)
+		for _, offset := range k.spilled[n] {
+			if _, err := k.file.ReadAt(block, offset); err != nil {
+				return err
+			}
+			search(block)
+		}
+		search(k.buckets[n])
+	}
+	return nil
+}
+
+// firstRepeat returns the lowest position whose key occurred before, and where
+// that was; later is -1 if all keys differ.
+func (k *keyLog) firstRepeat() (earlier, later int, err error) {
+	later = -1
+	err = k.repeats(func(a, b int) {
+		if later < 0 || b < later {
+			earlier, later = a, b
+		}
+	})
+	return earlier, later, err
+}
+
+func (k *keyLog) close() {
+	if k.file != nil {
+		_ = k.file.Close() // It holds nothing that is still wanted.
+	}
+}

@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/suite"
+)
+
+// The types of question.
+const (
+	typeChoice = "choice"
+	typeNoul   = "noul"
+)
+
+// rowError says why a row has no answers. Its reason quotes nothing from a
+// private row, not even a question's key.
+type rowError struct {
+	status record.Status
+	reason string
+}
+
+func (r *rowError) Error() string { return r.reason }
+
+func unsupported(format string, args ...any) error {
+	return &rowError{record.Unsupported, fmt.Sprintf(format, args...)}
+}
+
+func invalid(format string, args ...any) error {
+	return &rowError{record.Error, fmt.Sprintf(format, args...)}
+}
+
+// Answer puts a row's questions to the server by the readout or the Python
+// API. It fills the status, answers, counts, request and end-to-end time of
+// into. The error is for a transport failure or a cancellation alone.
+func (e *Engine) Answer(ctx context.Context, m *dsl.Measure, row *suite.Row, into *record.Record) error {
+	private := m.Suite != nil && m.Suite.File != nil && m.Suite.File.Private
+	into.Request, into.Clock = json.RawMessage("{}"), "user"
+	into.PromptTokens, into.CompletionTokens, into.CachedTokens = record.Unknown, record.Unknown, record.Unknown
+	var answers map[string]record.Answer
+	var err error
+	start := time.Now()
+	switch {
+	case len(row.Questions) == 0:
+		err = invalid("the row has no questions, which the %s API needs", m.API)
+	case m.API == dsl.APIPython:
+		answers, err = e.askPython(ctx, row, private)
+	default:
+		var r *readout
+		if r, err = e.newReadout(ctx, m, row); err == nil {
+			start = time.Now() // Finding the labels is done once, and is no part of a row.
+			answers, err = r.answer(ctx, into)
+		}
+	}
+	into.E2E, into.TTFT = time.Since(start), record.Unknown
+	if err == nil {
+		into.Status, into.Error, into.Answers, into.FinishReason = record.OK, "", answers, "stop"
+		return nil
+	}
+	into.Status, into.Error, into.Answers, into.FinishReason = record.Error, err.Error(), nil, ""
+	if refusal, ok := errors.AsType[*rowError](err); ok {
+		into.Status = refusal.status
+		return nil
+	}
+	if status := StatusOf(err); status != 0 && private {
+		into.Error = fmt.Sprintf("HTTP %d", status) // The server's message may quote the row.
+	}
+	if Answered(err) {
+		return nil
+	}
+	return err
+}
+
+// WarmupRow returns the i-th of an endless list of rows that are in no suite.
+func WarmupRow(i int) *suite.Row {
+	return &suite.Row{
+		ID:    fmt.Sprintf("warmup-%d", i),
+		State: fmt.Appendf(nil, `{"lamps_lit":%d}`, i+2),
+		Questions: []suite.Question{{
+			Key: "parity", Type: typeChoice, Instructions: "Is the number of lit lamps even or odd?",
+			Criteria: json.RawMessage(`{"even":"It is even.","odd":"It is odd."}`),
+			Options:  []suite.Option{{Key: "even", Description: "It is even."}, {Key: "odd", Description: "It is odd."}},
+		}},
+	}
+}

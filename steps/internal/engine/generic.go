@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+)
+
+// generic is a server known only to speak the OpenAI protocol. It is asked for
+// tokens in every spelling at once, since many copy one engine's paths.
+type generic struct{}
+
+func (generic) traits() traits { return traits{} }
+
+func (generic) describe(ctx context.Context, e *Engine, info *Info) error {
+	var reply struct{ Version string }
+	err := e.get(ctx, "/version", &reply)
+	info.Version = reply.Version
+	return err
+}
+
+func (generic) tokenize(ctx context.Context, e *Engine, text string, special bool) ([]int, error) {
+	return e.postTokens(ctx, "/tokenize", struct {
+		promptRequest
+		contentRequest
+	}{promptRequest{e.info.Model, text, special}, contentRequest{text, special}})
+}
+
+func (generic) chatTokens(ctx context.Context, e *Engine, chat chatRequest) ([]int, error) {
+	tokens, err := llamaCpp{}.chatTokens(ctx, e, chat)
+	if Answered(err) {
+		return e.postTokens(ctx, "/tokenize", chat)
+	}
+	return tokens, err
+}
+
+func (generic) detokenize(ctx context.Context, e *Engine, tokens []int) (string, error) {
+	var reply struct{ Content, Prompt, Text *string }
+	err := e.post(ctx, "/detokenize", struct {
+		Model  string `json:"model"`
+		Tokens []int  `json:"tokens"`
+		Skip   bool   `json:"skip_special_tokens"`
+	}{e.info.Model, tokens, false}, &reply)
+	if err != nil {
+		return "", err
+	}
+	if text := cmp.Or(reply.Content, reply.Prompt, reply.Text); text != nil {
+		return *text, nil
+	}
+	return "", fmt.Errorf("/detokenize returned no text: %w", ErrUnsupported)
+}
+
+func (generic) labelLogprobs(context.Context, *Engine, []int, []int) (Step, error) {
+	return Step{}, fmt.Errorf("log-probabilities of given labels: %w", ErrUnsupported)
+}
+
+func (generic) scoreTokens(context.Context, *Engine, []int, []int) ([]float64, error) {
+	return nil, fmt.Errorf("log-probabilities of a given text: %w", ErrUnsupported)
+}

@@ -1,0 +1,177 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/fault"
+)
+
+// ServerFile is the copy of a server's result in a measurement's folder.
+const ServerFile = "server.json"
+
+// PresetModel is the name under which a preset serves its weights. It is fixed
+// so that a file's name is no part of a request.
+const PresetModel = "model"
+
+// maxListed caps the model names that are kept from a server that lists many.
+const maxListed = 32
+
+// Info is what a server says about itself, and the result of a serve step. It
+// holds nothing that changes when the same server is asked again.
+type Info struct {
+	// Engine is the plan's, and Dialect the engine that was found behind it.
+	Engine  string `json:"engine"`
+	Dialect string `json:"dialect"`
+	// Model is the name that requests carry.
+	Model string `json:"model"`
+	// Version is "unknown" where the server does not say. An endpoint's also
+	// names its weights, since one name can be made to stand for others.
+	Version string `json:"version"`
+	// Context is the tokens that one request may use.
+	Context  *int     `json:"context"`
+	Slots    *int     `json:"slots"`
+	Hermetic bool     `json:"hermetic"`
+	Reported Reported `json:"reported"`
+}
+
+// Reported holds what else a server disclosed.
+type Reported struct {
+	// Models are the names that it lists; the one in use stands first.
+	Models         []string `json:"models,omitempty"`
+	Weights        string   `json:"weights,omitempty"`
+	Parameters     int64    `json:"parameters,omitempty"`
+	Bytes          int64    `json:"bytes,omitempty"`
+	TrainedContext int      `json:"trained_context,omitempty"`
+	// Limits are those that a Python engine declares.
+	Limits map[string]int `json:"limits,omitempty"`
+}
+
+// ReadServer reads [ServerFile] in dir.
+func ReadServer(dir string) (*Info, error) {
+	data, err := os.ReadFile(filepath.Join(dir, ServerFile))
+	if err != nil {
+		return nil, err
+	}
+	info := new(Info)
+	if err := json.Unmarshal(data, info); err != nil {
+		return nil, fmt.Errorf("%s: %w", ServerFile, err)
+	}
+	return info, nil
+}
+
+func planned(plan *dsl.Serve) *Info {
+	info := &Info{Engine: plan.Engine, Dialect: Generic, Hermetic: plan.Engine != dsl.EngineEndpoint}
+	if _, own := dialects[plan.Engine]; own {
+		info.Dialect, info.Model = plan.Engine, PresetModel
+	} else if plan.Model.Literal != nil {
+		info.Model = plan.Model.String()
+	}
+	return info
+}
+
+// modelCard is an entry of /v1/models, with the fields that engines add.
+type modelCard struct {
+	ID      string   `json:"id"`
+	Aliases []string `json:"aliases"`
+	OwnedBy string   `json:"owned_by"`
+	Root    string   `json:"root"`
+	Context *int     `json:"max_model_len"`
+	Meta    struct {
+		Parameters     int64 `json:"n_params"`
+		Bytes          int64 `json:"size"`
+		TrainedContext int   `json:"n_ctx_train"`
+	} `json:"meta"`
+}
+
+// Describe asks the server what it is. The engine then speaks that dialect.
+func (e *Engine) Describe(ctx context.Context) (*Info, error) {
+	info := planned(e.server.Plan)
+	preset := info.Dialect != Generic
+	var list struct{ Data []modelCard }
+	err := e.get(ctx, "/v1/models", &list)
+	if err != nil && (preset || !errors.Is(err, ErrUnsupported) && !errors.Is(err, errReply)) {
+		return nil, err
+	}
+	if err := info.readCards(list.Data); err != nil {
+		return nil, err
+	}
+	e.info = info
+	// A proxy may pass on the model list alone, and refuse every other path in
+	// its own way. Trouble that can pass would make the result unstable.
+	err = e.dialect().describe(ctx, e, info)
+	if status := StatusOf(err); err != nil && (preset || !Answered(err) || status == 429 || status > 501) {
+		return nil, err
+	}
+	info.Version = cmp.Or(info.Version, "unknown")
+	if !info.Hermetic && info.Reported.Weights != "" {
+		info.Version += " serving " + info.Reported.Weights
+	}
+	return info, nil
+}
+
+// readCards picks the model, and takes the dialect and limits from its card.
+func (info *Info) readCards(cards []modelCard) error {
+	var names []string
+	for _, card := range cards {
+		names = append(append(names, card.ID), card.Aliases...)
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	shown := names[:min(len(names), maxListed)]
+	switch {
+	case info.Model != "":
+	case len(cards) == 1:
+		info.Model = cards[0].ID
+	case len(cards) > 1:
+		return fault.New(fault.Failed, "the server offers %d models and the study names none", len(cards)).
+			WithHint("set model to one of: %s", strings.Join(shown, ", "))
+	case !info.Hermetic:
+		return fault.New(fault.Failed, "the server lists no models at /v1/models and the study names none").
+			WithHint("check that the url ends in /v1, or set model")
+	default:
+		info.Model = PresetModel
+	}
+	if len(cards) == 0 {
+		return nil
+	}
+	at := slices.IndexFunc(cards, func(c modelCard) bool { return c.ID == info.Model || slices.Contains(c.Aliases, info.Model) })
+	card := cards[max(at, 0)]
+	if _, known := dialects[card.OwnedBy]; known && info.Dialect == Generic && card.OwnedBy != dsl.EnginePython {
+		info.Dialect = card.OwnedBy
+	}
+	info.Reported.Models = shown
+	switch {
+	case at >= 0:
+		others := slices.DeleteFunc(shown, func(name string) bool { return name == info.Model })
+		info.Reported.Models = append([]string{info.Model}, others...)
+	case info.Dialect == dsl.EngineVLLM: // It would refuse every request.
+		return fault.New(fault.Failed, "the server does not offer the model %q", info.Model).
+			WithHint("set model to one of: %s", strings.Join(shown, ", "))
+	case len(cards) > 1: // No card is known to be the one that will answer.
+		return nil
+	}
+	info.Context = card.Context
+	if at < 0 || card.Root != "" && card.Root != card.ID {
+		info.Reported.Weights = cmp.Or(card.Root, card.ID)
+	}
+	info.Reported.Parameters, info.Reported.Bytes = card.Meta.Parameters, card.Meta.Bytes
+	info.Reported.TrainedContext = card.Meta.TrainedContext
+	return nil
+}
+
+// positive returns nil for a figure that a server left out.
+func positive(n int) *int {
+	if n <= 0 {
+		return nil
+	}
+	return &n
+}

@@ -1,0 +1,99 @@
+package dsl
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/study-tool/study/internal/conform"
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/jsontree"
+)
+
+// maxShown is how many faults one error spells out.
+const maxShown = 40
+
+// faults gathers all that is wrong with a file, so that it is mended in one go.
+type faults []conform.Violation
+
+func (f *faults) add(path, hint, format string, args ...any) {
+	*f = append(*f, conform.Violation{Path: path, Message: fmt.Sprintf(format, args...), Hint: hint})
+}
+
+func stepPath(id string) string { return conform.Field("steps", id) }
+
+// err returns nil, or one error that lists the faults in the order of their
+// paths. The last hint is the error's own, since that is printed at the end.
+func (f faults) err(file string) error {
+	if len(f) == 0 {
+		return nil
+	}
+	slices.SortFunc(f, func(a, b conform.Violation) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Message, b.Message))
+	})
+	shown, others := f.distinct()
+	var lines []string
+	hint := ""
+	for _, v := range shown {
+		if hint != "" {
+			lines = append(lines, "  hint: "+hint)
+		}
+		line := v.Message
+		for _, prefix := range []string{v.Path, file} {
+			if prefix != "" {
+				line = prefix + ": " + line
+			}
+		}
+		lines, hint = append(lines, line), v.Hint
+	}
+	if others > 0 {
+		if hint != "" {
+			lines = append(lines, "  hint: "+hint)
+		}
+		lines, hint = append(lines, fmt.Sprintf("and %d more", others)), ""
+	}
+	return fault.New(fault.Invalid, "%s", strings.Join(lines, "\n")).WithHint("%s", hint)
+}
+
+// distinct folds a fault that a sweep or a mixin repeats in several steps into
+// its first instance, and counts those past maxShown.
+func (f faults) distinct() (shown faults, others int) {
+	first := map[conform.Violation]int{}
+	repeats := map[int]int{}
+	for _, v := range slices.Compact(f) {
+		key := v
+		if strings.HasPrefix(v.Path, "steps.") && strings.Count(v.Path, ".") > 1 {
+			_, key.Path, _ = strings.Cut(strings.TrimPrefix(v.Path, "steps."), ".")
+		}
+		if i, seen := first[key]; seen {
+			repeats[i]++
+		} else if len(shown) == maxShown {
+			others++
+		} else {
+			first[key] = len(shown)
+			shown = append(shown, v)
+		}
+	}
+	for i, n := range repeats {
+		if n == 1 {
+			shown[i].Message += " (and in 1 other step)"
+		} else {
+			shown[i].Message += fmt.Sprintf(" (and in %d other steps)", n)
+		}
+	}
+	return shown, others
+}
+
+// checkVersion refuses a file from a later release before its unknown fields
+// are taken for faults.
+func checkVersion(file string, tree any, supported int64) error {
+	object, _ := tree.(jsontree.Object)
+	stated, _ := object["version"].(json.Number)
+	if version, err := stated.Int64(); err == nil && version > supported {
+		return fault.New(fault.Machine, "%s has format version %d, and this release reads up to %d", file, version, supported).
+			WithHint("upgrade study")
+	}
+	return nil
+}

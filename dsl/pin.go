@@ -1,0 +1,139 @@
+package dsl
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/jsontree"
+)
+
+// Pin sets, in the plan, the digest of each image tag and download, the commit
+// of each Hugging Face source, and the version of each method. What the lock
+// lacks is asked of the resolver and added to the lock, or is an error if
+// locked is set. It returns a line for each entry added, even with an error.
+//
+// What the study pins itself, by a digest, a commit or a sha256, needs no entry.
+func (l *Lock) Pin(ctx context.Context, p *Plan, r Resolver, locked bool) (added []string, err error) {
+	pins := pinner{lock: l, resolver: r, locked: locked, asked: map[string]bool{}}
+	p.Methods = map[string]int{}
+	for _, id := range jsontree.Keys(p.Steps) {
+		if err := ctx.Err(); err != nil {
+			return pins.added, err
+		}
+		step, at := p.Steps[id], stepPath(id)
+		pins.image(ctx, at+".image", step.Image())
+		for field, source := range step.Sources() {
+			pins.source(ctx, at+"."+field, source)
+		}
+		for _, name := range step.Methods() {
+			if p.Methods[name] == 0 {
+				p.Methods[name] = pins.method(at, name)
+			}
+		}
+	}
+	return pins.added, errors.Join(append(pins.errs, pins.lacking.err(LockFile))...)
+}
+
+type pinner struct {
+	lock     *Lock
+	resolver Resolver
+	locked   bool
+	// asked keeps a name that many steps use from being tried, or reported, twice.
+	asked   map[string]bool
+	added   []string
+	lacking faults
+	errs    []error
+}
+
+// pin returns the lock's entry for key, and adds it if it may.
+func pin[V comparable](p *pinner, entries *map[string]V, at, what, key string, resolve func() (V, error)) V {
+	var none V
+	value, ok := (*entries)[key]
+	name := what + " " + key
+	if ok || p.asked[name] {
+		return value
+	}
+	p.asked[name] = true
+	if p.locked {
+		p.lacking.add(at, "run `study lock`, or leave out --locked", "the %s is not pinned", name)
+		return none
+	}
+	value, err := resolve()
+	if err != nil {
+		p.errs = append(p.errs, fmt.Errorf("%s: %w", at, err))
+		return none
+	}
+	if value != none {
+		if *entries == nil {
+			*entries = map[string]V{}
+		}
+		(*entries)[key] = value
+		p.added = append(p.added, fmt.Sprintf("%s = %v", name, value))
+	}
+	return value
+}
+
+func (p *pinner) image(ctx context.Context, at string, image *Image) {
+	if image == nil || image.Type != ImageRegistry || image.Digest != "" {
+		return
+	}
+	if _, pinned, ok := strings.Cut(image.Ref, "@"); ok {
+		image.Digest = digest.Digest(pinned)
+		return
+	}
+	image.Digest = pin(p, &p.lock.Images, at, "image", image.Ref, func() (digest.Digest, error) {
+		return p.resolver.Tag(ctx, image.Ref)
+	})
+}
+
+func (p *pinner) source(ctx context.Context, at string, s *Source) {
+	if s.Type != SourceURL && s.Type != SourceHuggingFace {
+		return
+	}
+	if s.Digest == "" && s.SHA256 != "" {
+		s.Digest = digest.NewDigestFromEncoded(digest.SHA256, s.SHA256)
+	}
+	key := s.URL
+	if s.Type == SourceHuggingFace {
+		if !isCommit(s.Revision) {
+			revision := cmp.Or(s.Revision, "main")
+			commit := pin(p, &p.lock.Revisions, at, "revision", s.Repo+"@"+revision, func() (string, error) {
+				return p.resolver.Revision(ctx, s.Repo, revision)
+			})
+			if commit == "" {
+				return
+			}
+			s.Revision = commit
+		}
+		key = "hf://" + s.Repo + "@" + s.Revision + "/" + s.File
+		if len(s.Include) > 0 {
+			key += "?include=" + strings.Join(slices.Sorted(slices.Values(s.Include)), "&include=")
+		}
+	}
+	if s.Digest == "" {
+		s.Digest = pin(p, &p.lock.Downloads, at, "download", key, func() (digest.Digest, error) {
+			return p.resolver.Download(ctx, s)
+		})
+	}
+}
+
+func isCommit(revision string) bool {
+	return len(revision) == 40 && strings.Trim(revision, "0123456789abcdef") == ""
+}
+
+func (p *pinner) method(at, name string) int {
+	current := MethodVersion(name)
+	version := pin(p, &p.lock.Methods, at, "method", name, func() (int, error) { return current, nil })
+	if version > current {
+		p.errs = append(p.errs, fault.New(fault.Machine, "%s pins version %d of %s, and this release has version %d",
+			LockFile, version, name, current).WithHint("upgrade study, or delete that entry to use version %d", current))
+	}
+	return cmp.Or(version, current)
+}

@@ -1,0 +1,54 @@
+// Package schemas holds the JSON Schemas of the formats that study stores or
+// exchanges, and checks documents against them.
+//
+// A schema's name is its path here without ".schema.json" or ".json": "plan",
+// "lock", "check/guard", "method/compare", "score/exact".
+package schemas
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/study-tool/study/internal/conform"
+	"github.com/study-tool/study/internal/jsontree"
+)
+
+//go:embed *.json */*.json
+var files embed.FS
+
+var compiled = conform.NewSet(files)
+
+// FS returns the schema files.
+func FS() fs.FS { return files }
+
+// Violation is one way in which a document breaks its schema.
+type Violation struct {
+	// Path is as in "steps.solo.of[0]"; it is empty for the whole document.
+	Path    string `json:"path"`
+	Message string `json:"message"`
+	Hint    string `json:"hint,omitempty"`
+}
+
+// String returns the path and the message, without the hint.
+func (v Violation) String() string { return strings.TrimPrefix(v.Path+": "+v.Message, ": ") }
+
+// Validate returns the violations of the named schema in data, sorted by path.
+// Malformed JSON, a repeated key, nesting past 128 levels and an unknown
+// schema are violations too.
+func Validate(name string, data []byte) []Violation {
+	schema := compiled.Get(name)
+	if schema == nil {
+		return []Violation{{Message: fmt.Sprintf("there is no schema %q", name)}}
+	}
+	tree, err := jsontree.Parse(data)
+	if err != nil {
+		return []Violation{{Message: err.Error()}}
+	}
+	var found []Violation
+	for _, v := range schema.Validate(tree, "") {
+		found = append(found, Violation(v))
+	}
+	return found
+}

@@ -18,6 +18,11 @@ type Entry struct {
 	// Files are the subjects, at least one. An entry that adds no file of its
 	// own names the plan that it belongs to.
 	Files []File
+	// Timestamped says that the entry carries an RFC 3161 timestamp. Witnessed is
+	// the time that it attests, set only by a Verify whose policy has a trusted
+	// root; Time is merely the signer's word.
+	Timestamped bool
+	Witnessed   time.Time
 
 	Plan         *Plan
 	Start        *Start

@@ -1,0 +1,122 @@
+package attest
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/study-tool/study/internal/fault"
+)
+
+// Policy says whom to trust and what to demand of a bundle. Make one with
+// [TrustKeys] or [ParsePolicy]; its fields may then be changed.
+type Policy struct {
+	// Signers are trusted, each by itself. Verify needs at least one.
+	Signers []*PublicKey
+	// TrustedRoot checks timestamps, and keyless signers that have no root of their own.
+	TrustedRoot *TrustedRoot
+	// Head, if set, is the digest of an entry or a seal that was published
+	// early. The ledger must hold it.
+	Head digest.Digest
+	// Template, if set, is the plan that the bundle must have run.
+	Template *Template
+	// Allow lists the conditions that do not fail.
+	Allow []string
+	// Require lists CEL conditions on `results` and `plan`, which must all hold.
+	Require   []string
+	Reproduce Tolerances
+}
+
+// Template names a study that a plan must equal outside the Free paths.
+type Template struct {
+	// File is a Jsonnet study, for the caller to compile and resolve.
+	File string
+	// Vars are its arguments, each as JSON.
+	Vars map[string]string
+	// Free paths, such as steps.*.image, may differ with all that is under them.
+	Free []string
+}
+
+// Tolerances say how close a reproduction must come.
+type Tolerances struct {
+	// Agreement is the least share of rows with the same answer.
+	Agreement float64 `json:"agreement"`
+	// Speed is how far the ratio of the two speeds may lie from 1.
+	Speed float64 `json:"speed"`
+}
+
+var defaultTolerances = Tolerances{Agreement: 0.96, Speed: 0.2}
+
+// The conditions that a policy can allow.
+const (
+	Endpoint     = "endpoint"     // a server that study did not start
+	Host         = "host"         // a step that ran with no isolation
+	Imported     = "imported"     // records that were made elsewhere
+	Amended      = "amended"      // a plan that changed once there were results
+	Unrecomputed = "unrecomputed" // a result that is signed but was not recomputed
+	Redacted     = "redacted"     // signed files that were withheld
+)
+
+// TrustKeys returns the policy of a reader who has only keys to go by: it
+// allows every condition but [Redacted], for the caller to report.
+func TrustKeys(keys ...*PublicKey) *Policy {
+	return &Policy{
+		Signers:   slices.Clone(keys),
+		Allow:     []string{Endpoint, Host, Imported, Amended, Unrecomputed},
+		Reproduce: defaultTolerances,
+	}
+}
+
+// Allows reports whether the policy lists a condition.
+func (p *Policy) Allows(condition string) bool { return slices.Contains(p.Allow, condition) }
+
+// ParseHead reads a digest as people publish it, with or without "sha256:".
+func ParseHead(text string) (digest.Digest, error) {
+	head := digest.Digest(sha256Prefix + strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), sha256Prefix))
+	if !isSHA256(head) {
+		return "", fault.New(fault.Invalid, "the head %q is not a SHA-256 digest: expected 64 hex digits", text)
+	}
+	return head, nil
+}
+
+func (p *Policy) usable() error {
+	if p == nil || len(p.Signers) == 0 {
+		return fault.New(fault.Invalid, "no signer is trusted, so nothing can verify").
+			WithHint("name a public key with --key, or signers in a policy; a key inside the bundle proves nothing")
+	}
+	for _, key := range p.Signers {
+		if key == nil || key.id == "" {
+			return errors.New("a policy's signer is empty")
+		}
+		if key.verifier == nil && cmp.Or(key.root, p.TrustedRoot) == nil {
+			return needRoot(key)
+		}
+	}
+	if p.Head != "" && !isSHA256(p.Head) {
+		return fault.New(fault.Invalid, "the head %q is not a SHA-256 digest: expected sha256: and 64 hex digits", p.Head)
+	}
+	return nil
+}
+
+func (p *Policy) signer(id string) *PublicKey {
+	for _, key := range p.Signers {
+		if key.id == id {
+			return key
+		}
+	}
+	return nil
+}
+
+func (p *Policy) signerNames() string {
+	if len(p.Signers) > 3 {
+		return "one of the policy's signers"
+	}
+	names := make([]string, len(p.Signers))
+	for i, key := range p.Signers {
+		names[i] = key.id
+	}
+	return strings.Join(names, " or ")
+}

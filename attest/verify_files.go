@@ -1,0 +1,95 @@
+package attest
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// checkFiles holds the three signed folders against the ledger, and fills in
+// b.Withheld.
+func (c *chain) checkFiles(ctx context.Context, b *Bundle, redacted bool) ([]*Fault, error) {
+	t := tree{dir: c.dir}
+	for _, folder := range []string{ledgerDir, plansDir, stepsDir} {
+		if err := t.add(ctx, folder); err != nil {
+			return nil, err
+		}
+		if t.overrun {
+			return t.faults, nil
+		}
+	}
+	read := map[string]bool{} // by readChain, which has judged them
+	for _, s := range c.entries {
+		read[s.path] = true
+		read[listingPath(s.seq)] = s.listed || s.entry == nil
+	}
+	faults, absent := t.faults, maps.Clone(c.grammar.signed)
+	var toHash []sizedFile
+	for _, file := range t.files {
+		delete(absent, file.path)
+		if _, signed := c.grammar.signed[file.path]; signed {
+			toHash = append(toHash, file)
+		} else if !read[file.path] {
+			faults = append(faults, c.unsigned(file.path))
+		}
+	}
+	changed, err := c.hashSigned(ctx, toHash)
+	if err != nil {
+		return nil, err
+	}
+	faults = append(faults, changed...)
+	for _, name := range slices.Sorted(maps.Keys(absent)) {
+		missing := faultf(FileMissing, name, "signed, but missing")
+		switch {
+		case t.explains(name):
+		case Redactable(name) && redacted:
+			b.Withheld = append(b.Withheld, name)
+		case Redactable(name):
+			faults = append(faults, missing.hint("if the bundle was exported with --redact, a policy must allow %q", Redacted))
+		default:
+			faults = append(faults, missing)
+		}
+	}
+	slices.SortStableFunc(faults, func(a, b *Fault) int { return strings.Compare(a.Path, b.Path) })
+	return faults, nil
+}
+
+func (c *chain) unsigned(name string) *Fault {
+	f := faultf(FileUnsigned, name, "no entry of the ledger signs this file")
+	for a := range c.grammar.open {
+		if strings.HasPrefix(name, attemptFolder(a)+"/") {
+			return f.hint("its attempt has no outcome yet")
+		}
+	}
+	return f.hint("only signed files may lie in %s/, %s/ and %s/; move it out", plansDir, stepsDir, ledgerDir)
+}
+
+// hashSigned starts with the largest, so that no core is left alone with one.
+func (c *chain) hashSigned(ctx context.Context, files []sizedFile) ([]*Fault, error) {
+	slices.SortStableFunc(files, func(a, b sizedFile) int { return cmp.Compare(b.size, a.size) })
+	faults := make([]*Fault, len(files))
+	err := parallel(ctx, runtime.GOMAXPROCS(0), len(files), func(i int) error {
+		name, signed := filepath.Join(c.dir, files[i].path), c.grammar.signed[files[i].path]
+		found, err := hashFile(ctx, name, false)
+		if err == nil && found != signed {
+			faults[i] = explainChange(ctx, name, files[i], signed, found)
+		}
+		return err
+	})
+	return slices.DeleteFunc(faults, func(f *Fault) bool { return f == nil }), err
+}
+
+// explains reports whether the walk refused name or a folder above it.
+func (t *tree) explains(name string) bool {
+	for ; len(t.refused) > 0 && len(name) <= MaxPathBytes && name != "." && name != "/"; name = path.Dir(name) {
+		if t.refused[name] {
+			return true
+		}
+	}
+	return false
+}

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/repeats"
 	"github.com/study-tool/study/internal/text"
 )
 
@@ -52,8 +53,8 @@ func (s Set) All(fn func(r *Record, counted bool) error) error {
 		return err
 	}
 	defer scores.close()
-	tries := &tries{set: s, keys: newKeyLog()}
-	defer tries.keys.close()
+	tries := &tries{set: s, keys: repeats.New()}
+	defer tries.keys.Close()
 
 	// With one attempt every record counts, so one pass does everything.
 	single := len(s.Folders) <= 1
@@ -145,7 +146,7 @@ func readSegment(d *decoder, at *place, fn func(*Record, place) error) error {
 // tries works out which records a later try replaces.
 type tries struct {
 	set  Set
-	keys *keyLog
+	keys *repeats.Log
 	// starts holds the position of each folder's first record.
 	starts []int
 	total  int
@@ -160,12 +161,12 @@ func (t *tries) note(r *Record, at place) error {
 	}
 	t.total++
 	t.latest[r.Repetition] = at.folder
-	return t.keys.add(r.ID, r.Repetition, at.position)
+	return t.keys.Add(r.ID, r.Repetition, at.position)
 }
 
 func (t *tries) settle() error {
 	duplicate := -1
-	err := t.keys.repeats(func(earlier, later int) {
+	err := t.keys.Each(func(earlier, later int) {
 		if sort.SearchInts(t.starts, earlier+1) == sort.SearchInts(t.starts, later+1) {
 			if duplicate < 0 || later < duplicate {
 				duplicate = later

@@ -1,4 +1,5 @@
-package record
+// Package repeats finds repeated ids in a stream, in constant memory.
+package repeats
 
 import (
 	"encoding/binary"
@@ -12,13 +13,13 @@ const (
 	bucketSize = 16 << 10 // all buckets together hold 262,144 keys
 )
 
-// keyLog finds records that share an id and a repetition, in 4 MiB however
+// Log finds the keys, each an id and a repetition, that recur, in 4 MiB however
 // many there are. Keys are hashed into buckets, and a bucket that fills goes to
 // a temporary file; at the end each bucket is searched on its own.
 //
 // The hash has 96 bits under seeds that no author of a bundle knows, so the
-// chance of any false match among MaxRecords keys is about 1 in 10^14.
-type keyLog struct {
+// chance of any false match among 20 million keys is about 1 in 10^14.
+type Log struct {
 	seeds   [2]maphash.Seed
 	buckets [keyBuckets][]byte
 	spilled [keyBuckets][]int64
@@ -26,12 +27,13 @@ type keyLog struct {
 	size    int64
 }
 
-func newKeyLog() *keyLog {
-	return &keyLog{seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}}
+// New returns an empty Log, which must be closed.
+func New() *Log {
+	return &Log{seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}}
 }
 
-// add notes a key at a position, which must be higher than those before it.
-func (k *keyLog) add(id string, repetition, position int) error {
+// Add notes a key at a position, which is under 2^32 and not under those before.
+func (k *Log) Add(id string, repetition, position int) error {
 	const odd = 0x9e3779b97f4a7c15
 	high := maphash.String(k.seeds[0], id) + uint64(repetition)*odd
 	n := high >> 56
@@ -55,9 +57,9 @@ func (k *keyLog) add(id string, repetition, position int) error {
 	return err
 }
 
-// repeats calls fn, in no set order, for each key that occurs again, with the
+// Each calls fn, in no set order, for each key that occurs again, with the
 // position of its last occurrence before.
-func (k *keyLog) repeats(fn func(earlier, later int)) error {
+func (k *Log) Each(fn func(earlier, later int)) error {
 	last := map[[12]byte]uint32{}
 	search := func(b []byte) {
 		for ; len(b) > 0; b = b[keySize:] {
@@ -82,11 +84,11 @@ func (k *keyLog) repeats(fn func(earlier, later int)) error {
 	return nil
 }
 
-// firstRepeat returns the lowest position whose key occurred before, and where
+// First returns the lowest position whose key occurred before, and where
 // that was; later is -1 if all keys differ.
-func (k *keyLog) firstRepeat() (earlier, later int, err error) {
+func (k *Log) First() (earlier, later int, err error) {
 	later = -1
-	err = k.repeats(func(a, b int) {
+	err = k.Each(func(a, b int) {
 		if later < 0 || b < later {
 			earlier, later = a, b
 		}
@@ -94,7 +96,8 @@ func (k *keyLog) firstRepeat() (earlier, later int, err error) {
 	return earlier, later, err
 }
 
-func (k *keyLog) close() {
+// Close releases the temporary file, if there is one.
+func (k *Log) Close() {
 	if k.file != nil {
 		_ = k.file.Close() // It holds nothing that is still wanted.
 	}

@@ -1,0 +1,149 @@
+package score
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/big"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/suite"
+)
+
+// number passes a reply whose number equals an answer. The arithmetic is
+// exact, so 0.1 is a tenth and long integers keep every digit.
+type number struct {
+	Tolerance json.Number `json:"tolerance"`
+	Relative  json.Number `json:"relative"`
+	Pick      string      `json:"pick"`
+
+	absolute, share *big.Rat
+}
+
+func newNumber(params json.RawMessage) (Scorer, error) {
+	s := &number{Tolerance: "0", Relative: "0", Pick: "auto"}
+	if err := decode(params, s); err != nil {
+		return nil, err
+	}
+	if s.Pick != "auto" && s.Pick != "first" && s.Pick != "last" {
+		return nil, fmt.Errorf("pick is %q; expected auto, first or last", s.Pick)
+	}
+	s.absolute, s.share = rational(string(s.Tolerance)), rational(string(s.Relative))
+	if s.absolute == nil || s.share == nil || s.absolute.Sign() < 0 || s.share.Sign() < 0 {
+		return nil, errors.New("tolerance and relative must be 0 or more")
+	}
+	return s, nil
+}
+
+func (s *number) Score(row *suite.Row, r *record.Record) (map[string]record.Score, error) {
+	answers, err := accepted(row)
+	if err != nil {
+		return nil, err
+	}
+	got, pass := s.find(reply(r)), false
+	for _, answer := range answers {
+		want, err := expectedNumber(answer)
+		if err != nil {
+			return nil, unscorable(row, "its answer %v", err).WithHint("write it as 1234.5, with a point for decimals and nothing between thousands")
+		}
+		pass = pass || got != nil && s.near(got, want)
+	}
+	return verdict("number", r, pass), nil
+}
+
+func (s *number) near(got, want *big.Rat) bool {
+	var gap, allowed big.Rat
+	gap.Abs(gap.Sub(got, want))
+	return gap.Cmp(s.absolute) <= 0 || gap.Cmp(allowed.Abs(allowed.Mul(want, s.share))) <= 0
+}
+
+// answerMark matches the ways in which a model announces its answer.
+var answerMark = lazy(`(?i)\\boxed\s*\{|####[ \t]*|\banswer\b[*_]*(?:\s+is\b|\s*[:=])`)
+
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// find returns the number that a reply gives as its answer, or nil.
+func (s *number) find(text string) *big.Rat {
+	if s.Pick == "auto" {
+		marks := answerMark().FindAllStringIndex(text, -1)
+		for i := len(marks) - 1; i >= 0; i-- {
+			end := len(text)
+			if i+1 < len(marks) {
+				end = marks[i+1][0]
+			}
+			if n := announced(text[marks[i][0]] == '#', text[marks[i][1]:end]); n != nil {
+				return n
+			}
+		}
+	}
+	found := numerals(text)
+	if found == nil {
+		found = numberWords(text)
+	}
+	switch {
+	case found == nil:
+		return nil
+	case s.Pick == "first":
+		return found[0].value()
+	}
+	return found[len(found)-1].value()
+}
+
+// announced returns the first number of the line after a mark, or the first
+// after the last equals sign of that sentence.
+func announced(hashes bool, text string) *big.Rat {
+	line, _, _ := strings.Cut(strings.TrimLeft(text, " \t\r\n:*"), "\n")
+	if hashes && len(strings.Fields(line)) > 1 {
+		return nil // A Markdown heading, such as "#### Step 2".
+	}
+	line, _, _ = strings.Cut(line, ". ")
+	line, _, _ = strings.Cut(line, ", ")
+	if before, _, ok := strings.Cut(line, " because "); ok {
+		line = before
+	}
+	if before, _, ok := strings.Cut(line, " ("); ok && numerals(before) != nil {
+		line = before
+	}
+	line = line[strings.LastIndexByte(line, '=')+1:]
+	if found := numerals(line); found != nil {
+		return found[0].value()
+	}
+	if found := numberWords(line); found != nil {
+		return found[0].value()
+	}
+	return nil
+}
+
+var (
+	ambiguousComma = lazy(`^[-+]?[1-9]\d{0,2},\d{3}$`)
+	decimalComma   = lazy(`^[-+]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+),\d+$`)
+)
+
+// expectedNumber reads an answer that is one number, or a worked solution that
+// ends with "#### " and one, as GSM8K's do.
+func expectedNumber(answer string) (*big.Rat, error) {
+	const dressing = " \t\r\n\u00a0$€£¥%"
+	_, final, worked := strings.Cut(answer[max(0, strings.LastIndex(answer, "####")):], "####")
+	if worked {
+		answer = final
+	}
+	answer = strings.Trim(answer, dressing)
+	switch {
+	case worked:
+	case ambiguousComma().MatchString(answer):
+		return nil, errors.New("has a comma that may mark thousands or decimals")
+	case decimalComma().MatchString(answer):
+		answer = strings.Replace(strings.ReplaceAll(answer, ".", ""), ",", ".", 1)
+	}
+	if found := numerals(answer); len(found) == 1 && strings.Trim(strings.Replace(answer, found[0].text, "", 1), dressing+"+-−.") == "" {
+		if n := found[0].value(); n != nil && found[0].negative == strings.ContainsAny(strings.Replace(answer, found[0].text, "", 1), "-−") {
+			return n, nil
+		}
+	}
+	return nil, errors.New("is not a number")
+}

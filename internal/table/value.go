@@ -1,0 +1,137 @@
+package table
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+)
+
+// Members returns the fields of a valid JSON object, in order, repeats included.
+func Members(object json.RawMessage) []Field {
+	return appendMembers(nil, object)
+}
+
+func appendMembers(into []Field, object []byte) []Field {
+	for rest := skipSeparators(object[1:]); rest[0] != '}'; {
+		var name, value []byte
+		name, rest = cutValue(rest)
+		value, rest = cutValue(rest)
+		into = append(into, Field{unquote(name), value})
+	}
+	return into
+}
+
+// Elements returns the values of a valid JSON array.
+func Elements(array json.RawMessage) []json.RawMessage {
+	var values []json.RawMessage
+	for rest := skipSeparators(array[1:]); rest[0] != ']'; {
+		var value []byte
+		value, rest = cutValue(rest)
+		values = append(values, value)
+	}
+	return values
+}
+
+func skipSeparators(b []byte) []byte {
+	for len(b) > 0 && (b[0] <= ' ' || b[0] == ',' || b[0] == ':') {
+		b = b[1:]
+	}
+	return b
+}
+
+// cutValue splits valid JSON after its first value, which is inside a container.
+func cutValue(b []byte) (value, rest []byte) {
+	i := 0
+	if b[0] != '"' && b[0] != '{' && b[0] != '[' {
+		i = bytes.IndexAny(b, ",]} \t\r\n")
+		return b[:i:i], skipSeparators(b[i:])
+	}
+	for depth := 0; i == 0 || depth > 0; i++ {
+		switch b[i] {
+		case '"':
+			for i++; b[i] != '"'; i++ {
+				if b[i] == '\\' {
+					i++
+				}
+			}
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		}
+	}
+	return b[:i:i], skipSeparators(b[i:])
+}
+
+func unquote(value []byte) string {
+	if bytes.IndexByte(value, '\\') < 0 {
+		return string(value[1 : len(value)-1])
+	}
+	var s string
+	_ = json.Unmarshal(value, &s) // It is a valid JSON string.
+	return s
+}
+
+// String returns s as a JSON string.
+func String(s string) json.RawMessage {
+	var out bytes.Buffer
+	enc := json.NewEncoder(&out)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(s) // A string always encodes.
+	return out.Bytes()[:out.Len()-1]
+}
+
+// Compact returns valid JSON without its white space.
+func Compact(value json.RawMessage) json.RawMessage {
+	if value[0] != '{' && value[0] != '[' {
+		return value
+	}
+	var out bytes.Buffer
+	_ = json.Compact(&out, value) // It is valid.
+	return out.Bytes()
+}
+
+// Plain returns a string, number or boolean as text. A whole number loses the
+// ".0" that a column of floats gives it.
+func Plain(value json.RawMessage) (s string, ok bool) {
+	if len(value) == 0 {
+		return "", false
+	}
+	switch value[0] {
+	case '"':
+		return unquote(value), true
+	case '{', '[', 'n':
+		return "", false
+	}
+	return strings.TrimSuffix(string(value), ".0"), true
+}
+
+// Nested returns the array or object that a string spells out, as one in a CSV
+// cell must be, and any other value as it is.
+func Nested(value json.RawMessage) json.RawMessage {
+	if len(value) == 0 || value[0] != '"' {
+		return value
+	}
+	s := strings.TrimSpace(unquote(value))
+	if s != "" && (s[0] == '{' || s[0] == '[') && json.Valid([]byte(s)) {
+		return json.RawMessage(s)
+	}
+	return value
+}
+
+// Kind names the type of a value for a message.
+func Kind(value json.RawMessage) string {
+	switch value[0] {
+	case '"':
+		return "text"
+	case '{':
+		return "an object"
+	case '[':
+		return "a list"
+	case 't', 'f':
+		return "true or false"
+	case 'n':
+		return "null"
+	}
+	return "a number"
+}

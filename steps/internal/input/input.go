@@ -1,0 +1,103 @@
+// Package input opens what a job names: the records and results of earlier
+// steps, and the rows of a suite.
+package input
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/suite"
+	"github.com/study-tool/study/steps"
+)
+
+// Set returns the records of an earlier step, joined with its scores.
+func Set(in *steps.Input) record.Set {
+	return record.Set{Folders: folders(in.Records), Whole: in.Whole, Scores: in.Dir}
+}
+
+// Own returns the records that job inherits, then its own, without scores.
+func Own(job *steps.Job) record.Set {
+	return record.Set{
+		Folders: append(folders(job.Inherited), record.Folder{Attempt: job.Attempt, Dir: job.Dir}),
+		Whole:   job.Step != nil && job.Step.Measure != nil && job.Step.Measure.TimedAsWhole(),
+	}
+}
+
+func folders(from []steps.Folder) []record.Folder {
+	to := make([]record.Folder, len(from))
+	for i, folder := range from {
+		to[i] = record.Folder(folder)
+	}
+	return to
+}
+
+// Result reads the result of an earlier step. Fields that T lacks are ignored.
+func Result[T any](in *steps.Input) (T, error) {
+	var result T
+	switch {
+	case in == nil:
+		return result, errors.New("the step is not among this job's inputs")
+	case in.Missing != "":
+		return result, fmt.Errorf("the step has no result: %s", in.Missing)
+	}
+	file := filepath.Join(in.Dir, steps.ResultFile)
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return result, err
+	}
+	if err := json.Unmarshal(data, &result); err != nil {
+		return result, fmt.Errorf("%s: %w", file, err)
+	}
+	return result, nil
+}
+
+// Rows calls fn for each row of the suite s, whose file lies at path.
+func Rows(path string, s *dsl.Suite, fn func(*suite.Row) error) error {
+	if s == nil || s.File == nil {
+		return errors.New("the step has no suite file")
+	}
+	return suite.Each(path, suite.Options{
+		Name: sourceName(s.File), Format: s.Format, Fields: s.Fields, Private: s.File.Private, Tags: s.Tags,
+	}, fn)
+}
+
+// sourceName is what the author calls a file that is mounted under another name.
+func sourceName(s *dsl.Source) string {
+	switch {
+	case s.Path != "":
+		return s.Path
+	case s.File != "":
+		return s.File
+	case s.URL != "":
+		return path.Base(s.URL)
+	}
+	return "the suite"
+}
+
+// SubsetIDs returns the ids that a measurement's subset step chose, in suite
+// order. If limited is false the measurement sends every row, and ids is nil.
+func SubsetIDs(job *steps.Job) (ids []string, limited bool, err error) {
+	m := job.Step.Measure
+	if m == nil || m.Subset == "" {
+		return nil, false, nil
+	}
+	result, err := Result[struct {
+		Subset *bool    `json:"subset"`
+		IDs    []string `json:"ids"`
+	}](job.Inputs[m.Subset])
+	switch {
+	case err != nil:
+		return nil, false, fmt.Errorf("subset %q: %w", m.Subset, err)
+	case result.Subset == nil:
+		return nil, false, fmt.Errorf("subset %q: its result does not say whether it took a subset", m.Subset)
+	case !*result.Subset:
+		return nil, false, nil
+	}
+	return result.IDs, true, nil
+}

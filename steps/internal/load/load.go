@@ -1,0 +1,204 @@
+// Package load sends the requests of a measurement or a probe, and writes
+// their records.
+//
+// Start with [Run]. Beside the records it leaves [ObservedFile] and
+// [SamplerFile], which hold what a pure step cannot work out from them.
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/openai"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/steps"
+	"github.com/study-tool/study/steps/internal/engine"
+)
+
+// run is one call of [Run].
+type run struct {
+	job      *steps.Job
+	m        *dsl.Measure
+	engine   *engine.Engine
+	client   *openai.Client
+	requests *requests
+	rows     *rows
+	past     *past
+	observed *Observed
+	// done counts the requests that have a record, for job.Progress.
+	done, total int
+}
+
+// Run sends what job has yet to send. It returns [steps.ErrServerLost] if the
+// server died or hung. However it ends, a request that was cut off by that, by
+// cancellation or by a full disk has no record, and a later call sends it.
+func Run(ctx context.Context, job *steps.Job) (err error) {
+	r := &run{job: job, m: settings(job.Step)}
+	if err := check(r.m); err != nil {
+		return err
+	}
+	if r.rows, err = openRows(job, r.m); err != nil {
+		return err
+	}
+	defer r.rows.close()
+	if r.past, err = readPast(job, r.m); err != nil {
+		return err
+	}
+	r.observed = r.past.observed[job.Attempt]
+	r.observed.Plan = r.rows.Plan
+	if err := r.observed.write(job.Dir); err != nil {
+		return err
+	}
+	left := r.repetitionsLeft()
+	if r.progress(0); len(left) == 0 {
+		return nil
+	}
+
+	if r.engine, err = engine.Open(ctx, job); err != nil {
+		return err
+	}
+	defer r.engine.Close()
+	if r.client, err = openai.New(engine.Config(job.Server, r.m.Timeouts)); err != nil {
+		return err
+	}
+	defer r.client.Close()
+	if r.requests, err = newRequests(r.m, r.engine); err != nil {
+		return err
+	}
+	if plan := r.m.Suite.Synthetic; plan != nil {
+		if r.rows.synthetic, err = newSynthetic(ctx, plan, r.m.API, r.engine); err != nil {
+			return r.lostIfGone(ctx, err)
+		}
+	}
+	if err := r.warmUp(ctx); err != nil {
+		return err
+	}
+	for _, repetition := range left {
+		if err := r.repeat(ctx, repetition); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// settings returns what a step sends. A probe is one plain pass.
+func settings(step *dsl.Step) *dsl.Measure {
+	m := *step.Measure
+	if step.Kind == dsl.KindProbe {
+		m.Concurrency, m.Repetitions, m.Rate, m.Duration, m.GroupBy = 1, 1, 0, 0, ""
+	} else {
+		m.Prompts = 0
+	}
+	m.Repetitions = max(m.Repetitions, 1)
+	if m.Rate == 0 {
+		m.Concurrency = max(m.Concurrency, 1)
+	}
+	return &m
+}
+
+// spareFiles is what the process needs open beside its connections.
+const spareFiles = 32
+
+func check(m *dsl.Measure) error {
+	var files syscall.Rlimit
+	switch {
+	case m.GroupBy != "" && m.Duration > 0:
+		return fault.New(fault.Invalid, "group_by and duration are both set, but a group ends with its rows").
+			WithHint("remove one of them")
+	case m.Suite.Synthetic != nil && (m.Score != nil || m.GroupBy != "" || asksQuestions(m)):
+		return fault.New(fault.Invalid, "a synthetic suite has no answers, tags or questions").
+			WithHint("remove score and group_by, and use the chat or completions API")
+	case syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) == nil && uint64(m.Concurrency+spareFiles) > files.Cur:
+		return fault.New(fault.Machine, "a concurrency of %d needs %d open files, and the limit is %d",
+			m.Concurrency, m.Concurrency+spareFiles, files.Cur).WithHint("raise it with ulimit -n, or lower concurrency")
+	}
+	return nil
+}
+
+func asksQuestions(m *dsl.Measure) bool { return m.API == dsl.APIReadout || m.API == dsl.APIPython }
+
+// repetitionsLeft lists what this call has to send, and sets the progress.
+func (r *run) repetitionsLeft() (left []int) {
+	for n := 1; n <= r.m.Repetitions; n++ {
+		kept, complete := r.past.kept(n, r.rows.Rows)
+		if r.done += kept; !complete && (r.job.Repetition == 0 || r.job.Repetition == n) {
+			left = append(left, n)
+		}
+	}
+	if r.m.Duration == 0 {
+		r.total = r.rows.Rows * r.m.Repetitions
+	}
+	return left
+}
+
+func (r *run) progress(more int) {
+	if r.done += more; r.job.Progress != nil {
+		r.job.Progress(r.done, r.total)
+	}
+}
+
+// repeat sends what is left of one repetition. Its records are on disk before
+// its span says that it is complete.
+func (r *run) repeat(ctx context.Context, repetition int) error {
+	skip, offset, err := r.past.resume(repetition)
+	if err != nil {
+		return err
+	}
+	if err := r.layContext(ctx, repetition); err != nil {
+		return err
+	}
+	out, err := record.NewWriter(r.job.Dir)
+	if err != nil {
+		return err
+	}
+	passCtx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	p := &pass{run: r, ctx: passCtx, fail: cancel, repetition: repetition, offset: offset}
+	p.judge = &judge{run: r, out: out}
+
+	samples := startSampler(passCtx, r, repetition, cancel)
+	health := watchHealth()
+	p.began = time.Now()
+	for _, queue := range r.rows.queues(repetition, skip) {
+		if p.drain(queue); passCtx.Err() == nil {
+			p.check(p.judge.settle(passCtx))
+		}
+	}
+	span := health.stop()
+	samples.stop()
+
+	if err = context.Cause(passCtx); ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	if closing := out.Close(); closing != nil {
+		err = closing
+	}
+	span.Repetition, span.Complete = repetition, err == nil
+	span.Peak, span.Backlog = int(p.peak.Load()), p.backlog
+	r.observed.Spans = append(r.observed.Spans, span)
+	if writing := r.observed.write(r.job.Dir); err == nil {
+		err = writing
+	}
+	return err
+}
+
+// lostIfGone returns err, as a lost server if that no longer answers.
+func (r *run) lostIfGone(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, openai.ErrSilent) || r.ping(ctx) != nil:
+		return lost(err)
+	}
+	return err
+}
+
+func lost(cause error) error {
+	return fault.New(fault.Failed, "%w: %s", steps.ErrServerLost, fmt.Sprint(cause)).
+		WithHint("see the server's log; the same command sends the rows that have no record")
+}

@@ -1,0 +1,100 @@
+package load
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/study-tool/study/internal/atomicfile"
+)
+
+// ObservedFile holds an attempt's [Observed].
+const ObservedFile = "observed.json"
+
+// Observed is what an attempt planned, and saw of itself. With it a result can
+// be recomputed without the suite.
+type Observed struct {
+	Plan
+	Spans []Span `json:"spans,omitempty"`
+}
+
+// Plan is what one pass over the suite sends.
+type Plan struct {
+	// SuiteSize counts the suite's rows, and Rows those that are sent.
+	SuiteSize int `json:"suite_size"`
+	Rows      int `json:"rows"`
+	// Groups lists, in order, the values of group_by that run together.
+	Groups [][]string `json:"groups,omitempty"`
+	// LargestGroup counts the rows of the largest.
+	LargestGroup int `json:"largest_group,omitempty"`
+	// LapMark stands between a row's id and its lap, from the second lap on.
+	// No id of the suite contains it.
+	LapMark string `json:"lap_mark,omitempty"`
+}
+
+// RowID returns the id of the row that the record with the given id answers.
+func (p *Plan) RowID(id string) string {
+	if i := strings.LastIndex(id, p.LapMark); p.LapMark != "" && i >= 0 {
+		return id[:i]
+	}
+	return id
+}
+
+func (p *Plan) lapID(id string, lap int) string {
+	if lap == 1 {
+		return id
+	}
+	return id + p.LapMark + strconv.Itoa(lap)
+}
+
+// Span is an unbroken stretch of one repetition. A killed process leaves none.
+type Span struct {
+	Repetition int  `json:"repetition"`
+	Complete   bool `json:"complete"`
+	// Peak is the most requests that were open at once.
+	Peak int `json:"peak"`
+	// Backlog counts the requests that fell due within the duration, and were
+	// not sent because the cap on concurrency held them past its end.
+	Backlog int `json:"backlog,omitempty"`
+	// Cores is how many the client may use.
+	Cores        int   `json:"cores"`
+	WallUS       int64 `json:"wall_us"`
+	CPUUS        int64 `json:"cpu_us"`
+	StallMaxUS   int64 `json:"stall_max_us"`
+	StallTotalUS int64 `json:"stall_total_us"`
+}
+
+// ReadObserved reads the file in dir. Without one it returns the zero value.
+func ReadObserved(dir string) (*Observed, error) {
+	var o Observed
+	data, err := os.ReadFile(filepath.Join(dir, ObservedFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return &o, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &o)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", ObservedFile, err)
+	}
+	return &o, nil
+}
+
+// WritePlan stores the plan of a step that sends nothing itself.
+func WritePlan(dir string, p Plan) error { return (&Observed{Plan: p}).write(dir) }
+
+func (o *Observed) write(dir string) error {
+	data, err := json.MarshalIndent(o, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return atomicfile.Write(filepath.Join(dir, ObservedFile), append(data, '\n'), 0o644)
+}

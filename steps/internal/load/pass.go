@@ -1,0 +1,230 @@
+package load
+
+import (
+	"context"
+	"iter"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/study-tool/study/internal/openai"
+	"github.com/study-tool/study/internal/record"
+)
+
+// maxOpen is the most requests that are ever open at once.
+const maxOpen = 16384
+
+// pass is an unbroken stretch of one repetition.
+type pass struct {
+	*run
+	// ctx ends with the first error that fail is given.
+	ctx        context.Context
+	fail       context.CancelCauseFunc
+	judge      *judge
+	repetition int
+	// A record's Start is offset plus the time since began.
+	began      time.Time
+	offset     time.Duration
+	open, peak atomic.Int64
+	backlog    int
+}
+
+func (p *pass) check(err error) {
+	if err != nil {
+		p.fail(err)
+	}
+}
+
+// drain sends a queue, and returns once every request has ended.
+func (p *pass) drain(queue iter.Seq[task]) {
+	if p.m.Rate > 0 {
+		p.openLoop(queue)
+	} else {
+		p.closedLoop(queue)
+	}
+}
+
+// closedLoop keeps Concurrency requests open. Each slot takes its next row
+// itself, since a hand-over between goroutines would leave it idle.
+func (p *pass) closedLoop(queue iter.Seq[task]) {
+	next, stop := iter.Pull(queue)
+	defer stop()
+	var mu sync.Mutex
+	started := false
+	take := func() (task, bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		if p.ctx.Err() != nil || started && p.m.Duration > 0 && time.Since(p.began) >= time.Duration(p.m.Duration) {
+			return task{}, false
+		}
+		started = true
+		return next()
+	}
+	var slots sync.WaitGroup
+	for range p.m.Concurrency {
+		first, ok := take()
+		if !ok {
+			break
+		}
+		slots.Go(func() {
+			var s slot
+			for t, ok := first, true; ok; t, ok = take() {
+				p.check(p.send(&s, t, time.Time{}))
+			}
+		})
+	}
+	slots.Wait()
+}
+
+// openLoop sends each request when it is due. A late one moves no other.
+func (p *pass) openLoop(queue iter.Seq[task]) {
+	type due struct {
+		task
+		at time.Time
+	}
+	var slots sync.WaitGroup
+	idle := make(chan due)
+	defer slots.Wait()
+	defer close(idle)
+
+	width, limit := 0, maxOpen
+	if p.m.Concurrency > 0 {
+		limit = p.m.Concurrency
+	}
+	schedule, origin := newSchedule(p.m.Rate, p.m.Arrival, p.m.Seed, p.repetition), time.Now()
+	duration := time.Duration(p.m.Duration)
+	var over <-chan time.Time
+	if duration > 0 {
+		over = time.After(duration)
+	}
+	timer := time.NewTimer(0)
+	for t := range queue {
+		after := schedule.next()
+		if duration > 0 && after >= duration {
+			return
+		}
+		d := due{t, origin.Add(after)}
+		timer.Reset(time.Until(d.at))
+		select {
+		case <-timer.C:
+		case <-p.ctx.Done():
+			return
+		}
+		select {
+		case idle <- d:
+			continue
+		default:
+		}
+		if width < limit {
+			width++
+			slots.Go(func() {
+				var s slot
+				for d, ok := d, true; ok; d, ok = <-idle {
+					p.check(p.send(&s, d.task, d.at))
+				}
+			})
+			continue
+		}
+		select {
+		case idle <- d:
+		case <-over:
+			for p.backlog++; schedule.next() < duration && p.backlog < record.MaxRecords; {
+				p.backlog++
+			}
+			return
+		case <-p.ctx.Done():
+			return
+		}
+	}
+}
+
+// schedule gives the times at which requests are due. The first is at zero.
+type schedule struct {
+	rate float64
+	// units is the time of the next one in mean gaps, and random is nil where
+	// every gap is the mean.
+	units  float64
+	random *rand.Rand
+}
+
+func newSchedule(rate float64, arrival string, seed int64, repetition int) *schedule {
+	s := &schedule{rate: rate}
+	if arrival == "poisson" {
+		s.random = rand.New(rand.NewPCG(uint64(seed), uint64(repetition)))
+	}
+	return s
+}
+
+func (s *schedule) next() time.Duration {
+	at := time.Duration(min(math.Round(s.units/s.rate*1e9), 1<<62))
+	if s.random == nil {
+		s.units++
+	} else {
+		s.units += s.random.ExpFloat64()
+	}
+	return at
+}
+
+// slot holds what one goroutine reuses from request to request.
+type slot struct {
+	record record.Record
+	body   []byte
+}
+
+// send makes one request and hands its record to the judge.
+func (p *pass) send(s *slot, t task, due time.Time) (err error) {
+	if t.err != nil {
+		return t.err
+	}
+	r := &s.record
+	chunks, tokens := r.Chunks, r.ChunkTokens
+	*r = record.New(t.id)
+	r.Chunks, r.ChunkTokens = chunks[:0], tokens[:0]
+	r.Repetition, r.Attempt, r.Tags = p.repetition, p.job.Attempt, t.tags()
+	if r.PromptSHA256, err = promptDigest(t.row); err != nil {
+		return err
+	}
+	if !asksQuestions(p.m) {
+		if r.Request, err = p.requests.settings(t.row); err != nil {
+			return err
+		}
+		s.body = p.requests.appendBody(s.body[:0], r.Request, t.row)
+	}
+
+	open := p.open.Add(1)
+	for peak := p.peak.Load(); open > peak && !p.peak.CompareAndSwap(peak, open); {
+		peak = p.peak.Load()
+	}
+	var receipt openai.Receipt
+	if asksQuestions(p.m) {
+		receipt.Sent = time.Now()
+		err = p.engine.Answer(p.ctx, p.m, t.row, r)
+	} else {
+		receipt, err = p.client.Send(p.ctx, p.m.API, s.body, p.m.Stream, r)
+	}
+	p.open.Add(-1)
+
+	r.Start = p.offset + receipt.Sent.Sub(p.began).Round(time.Microsecond)
+	if !due.IsZero() {
+		r.Late = receipt.Sent.Sub(due).Round(time.Microsecond)
+	}
+	return p.judge.take(p.ctx, r, receipt, err)
+}
+
+// tags returns the row's tags with its lap or group, unless the suite has a
+// tag of that name.
+func (t task) tags() map[string]string {
+	name, value := "lap", t.lap
+	if t.group > 0 {
+		name, value = "group", t.group
+	} else if t.lap == 1 {
+		return t.row.Tags
+	}
+	tags := map[string]string{name: strconv.Itoa(value)}
+	maps.Copy(tags, t.row.Tags)
+	return tags
+}

@@ -1,0 +1,167 @@
+package load
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"strconv"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/suite"
+	"github.com/study-tool/study/steps/internal/engine"
+)
+
+// fields is a request's body, less the prompt.
+type fields map[string]json.RawMessage
+
+// overlay puts a JSON object on top of f. A null removes a field.
+func (f fields) overlay(object json.RawMessage) error {
+	if len(object) == 0 {
+		return nil
+	}
+	var top fields
+	if json.Unmarshal(object, &top) != nil {
+		return fault.New(fault.Invalid, "request is not a JSON object")
+	}
+	for _, name := range []string{"messages", "prompt"} {
+		if top[name] != nil {
+			return fault.New(fault.Invalid, "request.%s is set, but the prompt comes from the suite's rows", name).
+				WithHint("move it to the row itself")
+		}
+	}
+	if n := string(top["n"]); n != "" && n != "1" && n != "null" {
+		return fault.New(fault.Invalid, "request.n is %.20s, and a record holds one reply", n).WithHint("use repetitions")
+	}
+	maps.Copy(f, top)
+	maps.DeleteFunc(f, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
+	return nil
+}
+
+// requests builds bodies. From the bottom up, the layers are the engine's
+// defaults, the measurement's request, the row's, and what the plan dictates.
+type requests struct {
+	m        *dsl.Measure
+	base     fields
+	dictated fields
+	// plain serves every row that adds nothing of its own.
+	plain json.RawMessage
+}
+
+func newRequests(m *dsl.Measure, e *engine.Engine) (*requests, error) {
+	q := &requests{m: m, base: e.RequestDefaults(m.Stream), dictated: fields{}}
+	if err := q.base.overlay(m.Request); err != nil {
+		return nil, err
+	}
+	if s := m.Suite.Synthetic; s != nil {
+		q.dictated = e.ExactOutput(s.OutputTokens)
+		delete(q.base, "max_completion_tokens")
+	}
+	q.dictated["stream"] = strconv.AppendBool(nil, m.Stream)
+	maps.Copy(q.base, q.dictated)
+	var err error
+	q.plain, err = json.Marshal(q.base)
+	return q, err
+}
+
+// settings returns the body for row, less the prompt.
+func (q *requests) settings(row *suite.Row) (json.RawMessage, error) {
+	if len(row.Request) == 0 && len(q.m.Temperatures) == 0 {
+		return q.plain, nil
+	}
+	f := maps.Clone(q.base)
+	if err := f.overlay(row.Request); err != nil {
+		return nil, err
+	}
+	maps.Copy(f, q.dictated)
+	if len(q.m.Temperatures) > 0 {
+		f["temperature"] = strconv.AppendFloat(nil, temperature(q.m, row.ID), 'f', -1, 64)
+	}
+	return json.Marshal(f)
+}
+
+// brief returns the settings of a request that is not recorded, which ends
+// after at most the given number of tokens.
+func (q *requests) brief(tokens int) (json.RawMessage, error) {
+	f, limit := maps.Clone(q.base), "max_tokens"
+	if f["max_completion_tokens"] != nil {
+		limit = "max_completion_tokens"
+	}
+	if planned, err := strconv.Atoi(string(f[limit])); err == nil && planned > 0 {
+		tokens = min(tokens, planned)
+	}
+	f[limit] = strconv.AppendInt(nil, int64(tokens), 10)
+	delete(f, "min_tokens")
+	return json.Marshal(f)
+}
+
+// appendBody appends settings with row's prompt added.
+func (q *requests) appendBody(b []byte, settings json.RawMessage, row *suite.Row) []byte {
+	b = append(b, settings[:len(settings)-1]...)
+	switch {
+	case q.m.API == dsl.APICompletions:
+		b = appendQuoted(append(b, `,"prompt":`...), row.Prompt)
+	case len(row.Messages) > 0:
+		b = append(append(b, `,"messages":`...), row.Messages...)
+	default:
+		b = appendUserTurn(append(b, `,"messages":`...), row.Prompt)
+	}
+	return append(b, '}')
+}
+
+func appendUserTurn(b []byte, prompt string) []byte {
+	return append(appendQuoted(append(b, `[{"role":"user","content":`...), prompt), "}]"...)
+}
+
+// appendQuoted appends s as a JSON string, without the copy that encoding/json
+// would make of a long prompt.
+func appendQuoted(b []byte, s string) []byte {
+	b = append(b, '"')
+	from := 0
+	for i := range len(s) {
+		switch c := s[i]; {
+		case c == '"' || c == '\\':
+			b, from = append(append(b, s[from:i]...), '\\', c), i+1
+		case c == '\n':
+			b, from = append(append(b, s[from:i]...), '\\', 'n'), i+1
+		case c < ' ':
+			b, from = hex.AppendEncode(append(append(b, s[from:i]...), `\u00`...), []byte{c}), i+1
+		}
+	}
+	return append(append(b, s[from:]...), '"')
+}
+
+// temperature draws a row's temperature, to four decimals. The prefix keeps it
+// independent of a subset, which is drawn by the hash of the same seed and id.
+func temperature(m *dsl.Measure, id string) float64 {
+	sum := sha256.Sum256(fmt.Appendf(nil, "temperature:%d:%s", m.Seed, id))
+	share := float64(binary.BigEndian.Uint64(sum[:])>>11) / (1 << 53)
+	low, high := m.Temperatures[0], m.Temperatures[len(m.Temperatures)-1]
+	return min(max(math.Round((low+float64(share*(high-low)))*1e4)/1e4, low), high)
+}
+
+// promptDigest hashes a prompt's text, or else the compact JSON of the row's
+// messages, or of its state and questions.
+func promptDigest(row *suite.Row) (string, error) {
+	var data bytes.Buffer
+	var err error
+	switch {
+	case len(row.Questions) > 0:
+		all := []any{row.State}
+		for _, q := range row.Questions {
+			all = append(all, []any{q.Key, q.Type, q.Instructions, q.Criteria})
+		}
+		err = json.NewEncoder(&data).Encode(all)
+	case len(row.Messages) > 0:
+		err = json.Compact(&data, row.Messages)
+	default:
+		data.WriteString(row.Prompt)
+	}
+	sum := sha256.Sum256(data.Bytes())
+	return hex.EncodeToString(sum[:]), err
+}

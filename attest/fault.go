@@ -2,14 +2,12 @@ package attest
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/opencontainers/go-digest"
 
 	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/text"
 )
 
 // Fault is one reason why a bundle does not verify. Its text is safe to print:
@@ -80,23 +78,7 @@ func (f *Fault) asError() error {
 // maxFaultText keeps a statement from flooding the screen through a message.
 const maxFaultText = 2 * MaxPathBytes
 
-// printable escapes all that a terminal would act on rather than show.
-func printable(s string) string {
-	var out strings.Builder
-	for len(s) > 0 {
-		if out.Len() >= maxFaultText {
-			return out.String() + "…"
-		}
-		r, n := utf8.DecodeRuneInString(s)
-		if r != utf8.RuneError && unicode.IsPrint(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteToASCII(s[:n]), `"`))
-		}
-		s = s[n:]
-	}
-	return out.String()
-}
+func printable(s string) string { return text.Excerpt(s, maxFaultText) }
 
 // short abbreviates a digest for a message.
 func short(d digest.Digest) string {

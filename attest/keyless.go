@@ -29,7 +29,7 @@ type Keyless struct {
 	FulcioURL string
 	// RekorURL, a Rekor v1 log, and TimestampURL, an RFC 3161 authority, show
 	// that each statement was signed while its certificate held. At least one is
-	// needed. Whoever can read the log learns the identity, and sees each statement.
+	// needed. A log is sent each statement, and publishes its hash with the identity.
 	RekorURL     string
 	TimestampURL string
 	// Root checks each signature before it is stored, and a ledger on resuming.

@@ -25,7 +25,7 @@ type Policy struct {
 	Template *Template
 	// Allow lists the conditions that do not fail.
 	Allow []string
-	// Require lists CEL conditions on `results` and `plan`, which must all hold.
+	// Require lists CEL conditions on `results`, which must all hold.
 	Require   []string
 	Reproduce Tolerances
 }

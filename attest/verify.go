@@ -17,6 +17,7 @@ import (
 // It returns every fault that it finds, and the bundle as far as it could be
 // read. The bundle verifies only if there is neither a fault nor an error; an
 // error means that it could not be judged, as when it is in a newer format.
+// Do not open the paths in a bundle that has faults: they may lead anywhere.
 func Verify(ctx context.Context, dir string, policy *Policy) (*Bundle, []Fault, error) {
 	if err := policy.usable(); err != nil {
 		return nil, nil, err

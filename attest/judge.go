@@ -1,0 +1,77 @@
+package attest
+
+import (
+	"encoding/json"
+
+	"github.com/study-tool/study/internal/expr"
+)
+
+// Evidence is what a caller found in a bundle that verified.
+type Evidence struct {
+	// Plan is the plan in force at the seal. Template is the policy's, compiled
+	// and resolved: a source with no digest equals no source of a signed plan.
+	Plan, Template json.RawMessage
+	Conditions     []Condition
+	// Results holds the result of each step that counts, by id.
+	Results map[string]json.RawMessage
+}
+
+// Condition is something about a bundle that a policy must allow.
+type Condition struct {
+	// Name is [Endpoint], [Host], [Imported], [Amended], [Unrecomputed] or [Redacted].
+	Name string `json:"name"`
+	// Step is empty if the condition is the whole bundle's.
+	Step   string `json:"step,omitempty"`
+	Detail string `json:"detail,omitempty"`
+}
+
+// Judge holds the evidence against the policy's Template, Allow and Require,
+// and returns every fault. What it cannot evaluate is a fault too.
+func (p *Policy) Judge(e Evidence) []Fault {
+	var faults []Fault
+	if p.Template != nil {
+		faults = p.Template.compare(e.Template, e.Plan)
+	}
+	for _, c := range e.Conditions {
+		if p.Allows(c.Name) {
+			continue
+		}
+		var path, detail string
+		if c.Step != "" {
+			path = "steps." + c.Step
+		}
+		if c.Detail != "" {
+			detail = ": " + c.Detail
+		}
+		faults = append(faults, *faultf(NotAllowed, path, "the policy does not allow %q%s", c.Name, detail).
+			hint("to accept this, add %q to the policy's allow", c.Name))
+	}
+	for _, condition := range p.Require {
+		if holds, err := evaluate(condition, e.Results); err != nil {
+			faults = append(faults, *faultf(RequireFailed, "", "the policy requires %s, which cannot be evaluated: %v", condition, err))
+		} else if !holds {
+			faults = append(faults, *faultf(RequireFailed, "", "the policy requires %s, which is false", condition))
+		}
+	}
+	return faults
+}
+
+// evaluate passes on only the results that the condition names, since a study
+// may have thousands.
+func evaluate(condition string, results map[string]json.RawMessage) (bool, error) {
+	ids, err := expr.Refs(condition)
+	if err != nil {
+		return false, err
+	}
+	named := map[string]json.RawMessage{}
+	for _, id := range ids {
+		if result := results[id]; result != nil {
+			named[id] = result
+		}
+	}
+	data, err := json.Marshal(named)
+	if err != nil {
+		return false, err
+	}
+	return expr.Eval(condition, map[string]json.RawMessage{"results": data})
+}

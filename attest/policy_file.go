@@ -1,0 +1,124 @@
+package attest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/study-tool/study/internal/expr"
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/schemas"
+)
+
+const policyVersion = 1
+
+// policyFile is schemas/policy.schema.json.
+type policyFile struct {
+	Signers []struct {
+		Key      string `json:"key"`
+		Identity string `json:"identity"`
+		Issuer   string `json:"issuer"`
+	} `json:"signers"`
+	TrustedRoot string `json:"trusted_root"`
+	Head        string `json:"head"`
+	Template    *struct {
+		File string                     `json:"file"`
+		Vars map[string]json.RawMessage `json:"vars"`
+		Free []string                   `json:"free"`
+	} `json:"template"`
+	Allow     []string `json:"allow"`
+	Require   []string `json:"require"`
+	Reproduce struct {
+		Tolerances Tolerances `json:"tolerances"`
+	} `json:"reproduce"`
+}
+
+// ParsePolicy reads a policy from JSON, and the keys and trusted root that it
+// names, relative to dir. The error lists all that is wrong with it. A policy
+// may name no signer, and leave that to its caller.
+func ParsePolicy(data []byte, dir string) (*Policy, error) {
+	var version struct {
+		Version int `json:"version"`
+	}
+	if json.Unmarshal(data, &version) == nil && version.Version > policyVersion {
+		return nil, fault.New(fault.Machine, "the policy is of version %d; this release reads version %d", version.Version, policyVersion).WithHint("upgrade study")
+	}
+	if violations := schemas.Validate("policy", data); len(violations) > 0 {
+		return nil, invalidPolicy(violations)
+	}
+	var file policyFile
+	file.Reproduce.Tolerances = defaultTolerances
+	if err := json.Unmarshal(data, &file); err != nil {
+		return nil, fault.New(fault.Invalid, "policy: %w", err)
+	}
+	p, violations := file.load(dir)
+	if len(violations) > 0 {
+		return nil, invalidPolicy(violations)
+	}
+	return p, nil
+}
+
+func (file *policyFile) load(dir string) (p *Policy, violations []schemas.Violation) {
+	note := func(err error, path string, args ...any) {
+		if err != nil {
+			violations = append(violations, schemas.Violation{Path: fmt.Sprintf(path, args...), Message: err.Error(), Hint: fault.HintOf(err)})
+		}
+	}
+	local := func(path string) string {
+		if filepath.IsAbs(path) {
+			return path
+		}
+		return filepath.Join(dir, path)
+	}
+	p = &Policy{Allow: file.Allow, Require: file.Require, Reproduce: file.Reproduce.Tolerances}
+	var err error
+	for i, signer := range file.Signers {
+		var key *PublicKey
+		switch {
+		case signer.Key == "" && signer.Identity != "" && signer.Issuer != "":
+			key, err = Identity(signer.Identity, signer.Issuer, nil), nil
+		case signer.Key == "" || cmp.Or(signer.Identity, signer.Issuer) != "":
+			err = fault.New(fault.Invalid, "expected either a key, or an identity and an issuer")
+		case strings.Contains(signer.Key, "-----BEGIN"):
+			key, err = parsePublicKey("the key", []byte(signer.Key))
+		default:
+			key, err = LoadPublicKey(local(signer.Key))
+		}
+		note(err, "signers[%d]", i)
+		p.Signers = append(p.Signers, key)
+	}
+	if file.TrustedRoot != "" {
+		p.TrustedRoot, err = LoadTrustedRoot(local(file.TrustedRoot))
+		note(err, "trusted_root")
+	}
+	if file.Head != "" {
+		p.Head, err = ParseHead(file.Head)
+		note(err, "head")
+	}
+	if t := file.Template; t != nil {
+		p.Template = &Template{File: local(t.File), Vars: map[string]string{}, Free: t.Free}
+		for name, value := range t.Vars {
+			p.Template.Vars[name] = string(value)
+		}
+	}
+	for i, condition := range file.Require {
+		note(expr.Check(condition), "require[%d]", i)
+	}
+	return p, violations
+}
+
+func invalidPolicy(violations []schemas.Violation) error {
+	if len(violations) == 1 {
+		return fault.New(fault.Invalid, "policy: %s", violations[0]).WithHint("%s", violations[0].Hint)
+	}
+	var list strings.Builder
+	for _, v := range violations {
+		fmt.Fprintf(&list, "\n  %s", v)
+		if v.Hint != "" {
+			fmt.Fprintf(&list, "\n    hint: %s", v.Hint)
+		}
+	}
+	return fault.New(fault.Invalid, "the policy has %d faults:%s", len(violations), list.String())
+}

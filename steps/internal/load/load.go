@@ -162,6 +162,7 @@ func (r *run) repeat(ctx context.Context, repetition int) error {
 	p.judge = &judge{run: r, out: out}
 
 	samples := startSampler(passCtx, r, repetition, cancel)
+	gpuFrom := gpuBytes(r.job.Dir)
 	health := watchHealth()
 	p.began = time.Now()
 	for _, queue := range r.rows.queues(repetition, skip) {
@@ -170,6 +171,7 @@ func (r *run) repeat(ctx context.Context, repetition int) error {
 		}
 	}
 	span := health.stop()
+	span.GPUBytes = [2]int64{gpuFrom, gpuBytes(r.job.Dir)}
 	samples.stop()
 
 	if err = context.Cause(passCtx); ctx.Err() != nil {

@@ -67,6 +67,9 @@ type Span struct {
 	CPUUS        int64 `json:"cpu_us"`
 	StallMaxUS   int64 `json:"stall_max_us"`
 	StallTotalUS int64 `json:"stall_total_us"`
+	// GPUBytes bounds what was added to [GPUFile] meanwhile. The file goes on
+	// growing while the result is derived, so only this part may be read.
+	GPUBytes [2]int64 `json:"gpu_bytes,omitzero"`
 }
 
 // ReadObserved reads the file in dir. Without one it returns the zero value.

@@ -61,7 +61,7 @@ func openRows(job *steps.Job, m *dsl.Measure) (*rows, error) {
 		s.LapMark = "#"
 	}
 	if m.GroupBy != "" {
-		s.tiers = &tiers{tag: m.GroupBy, ids: map[string][]string{}}
+		s.tiers = &tiers{tag: suite.TagName(m.GroupBy), ids: map[string][]string{}}
 	}
 	if err := s.survey(); err != nil {
 		s.close()
@@ -138,8 +138,7 @@ func (s *rows) admit(row *suite.Row, scorer score.Scorer) error {
 	if s.cached += weight(row); s.cached > memoryForRows {
 		s.cache = nil
 	} else {
-		kept := *row
-		s.cache = append(s.cache, &kept)
+		s.cache = append(s.cache, row)
 	}
 	return nil
 }
@@ -149,10 +148,8 @@ func (s *rows) each(fn func(*suite.Row) error) error {
 	if s.m.Suite.Synthetic == nil {
 		return input.Rows(s.job.Suite, s.m.Suite, fn)
 	}
-	var row suite.Row
 	for i := range s.m.Suite.Synthetic.Count {
-		row.ID = strconv.Itoa(i + 1)
-		if err := fn(&row); err != nil {
+		if err := fn(&suite.Row{ID: strconv.Itoa(i + 1)}); err != nil {
 			return err
 		}
 	}
@@ -174,8 +171,7 @@ func (s *rows) lap(fn func(*suite.Row) bool) error {
 		if n == s.Rows || s.chosen != nil && !s.chosen[row.ID] {
 			return nil
 		}
-		kept := *row
-		if n++; !fn(&kept) || n == s.m.Prompts {
+		if n++; !fn(row) || n == s.m.Prompts {
 			return errEnough
 		}
 		return nil

@@ -14,6 +14,17 @@ import (
 // SamplerFile holds one [Sample] a line. A kill may tear the last.
 const SamplerFile = "sampler.jsonl"
 
+// GPUFile is where the node appends its readings of the server's GPUs.
+const GPUFile = "gpu.jsonl"
+
+func gpuBytes(dir string) int64 {
+	info, err := os.Stat(filepath.Join(dir, GPUFile))
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
 const (
 	sampleEvery = time.Second
 	sampleLimit = 5 * time.Second

@@ -41,8 +41,7 @@ func (t *Table) Add(row *suite.Row) (err error) {
 		if t.memory == nil {
 			t.memory = map[string]*suite.Row{}
 		}
-		kept := *row
-		t.memory[row.ID] = &kept
+		t.memory[row.ID] = row
 		return nil
 	}
 	if t.disk == nil {

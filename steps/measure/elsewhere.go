@@ -1,0 +1,191 @@
+package measure
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/suite"
+	"github.com/study-tool/study/internal/text"
+	"github.com/study-tool/study/steps"
+	"github.com/study-tool/study/steps/internal/input"
+	"github.com/study-tool/study/steps/internal/load"
+)
+
+// SourceFile holds, in the folder of a from step, the result that the other
+// bundle gave the measurement.
+const SourceFile = "source.json"
+
+func userFile(path string, source *dsl.Source) record.File {
+	if source == nil {
+		return record.File{Path: path}
+	}
+	return record.File{Path: path, Name: cmp.Or(source.Path, source.File, source.URL), Private: source.Private}
+}
+
+// wrong is what a failed request scores where a file gives it nothing: zero, in
+// each score that all the scored rows have. Left out, it would raise the mean.
+type wrong map[string]record.Score
+
+func (w *wrong) note(scores map[string]record.Score) {
+	switch {
+	case len(scores) == 0:
+	case *w == nil:
+		*w = wrong{}
+		for name := range scores {
+			(*w)[name] = record.Score{Of: 1}
+		}
+	default:
+		maps.DeleteFunc(*w, func(name string, _ record.Score) bool { _, ok := scores[name]; return !ok })
+	}
+}
+
+func (w wrong) fill(r *record.Record) {
+	if len(r.Scores) == 0 && r.Status != record.OK {
+		r.Scores = w
+	}
+}
+
+// importRecords stores job.File as records, and with no scorer its scores too.
+// It reads the file through first, so that a bad one leaves nothing behind.
+func importRecords(ctx context.Context, job *steps.Job) error {
+	step := job.Step.Records
+	file := userFile(job.File, step.File)
+	var failed wrong
+	if err := file.Import(func(r *record.Record) error { failed.note(r.Scores); return ctx.Err() }); err != nil {
+		return err
+	}
+	var plan load.Plan
+	if step.Suite != nil {
+		if err := input.Rows(job.Suite, step.Suite, func(*suite.Row) error { plan.SuiteSize++; return ctx.Err() }); err != nil {
+			return err
+		}
+	}
+	plan.Rows = plan.SuiteSize
+	if err := load.WritePlan(job.Dir, plan); err != nil {
+		return err
+	}
+	records, err := record.NewWriter(job.Dir)
+	if err != nil {
+		return err
+	}
+	if step.Score != nil {
+		err = file.Import(func(r *record.Record) error { return errors.Join(records.Write(r), ctx.Err()) })
+		return errors.Join(err, records.Close())
+	}
+	scores, err := os.Create(filepath.Join(job.Dir, record.ScoresFile))
+	if err == nil {
+		err = writeScores(scores, func(w *record.ScoreWriter) error {
+			return file.Import(func(r *record.Record) error {
+				failed.fill(r)
+				return errors.Join(records.Write(r), w.Write(r), ctx.Err())
+			})
+		})
+	}
+	return errors.Join(err, records.Close())
+}
+
+// deriveFrom counts and scores the copied records again. What was planned and
+// observed is the other bundle's word.
+func deriveFrom(job *steps.Job) (*Result, error) {
+	set := input.Own(job)
+	set.Scores, set.SkipText = job.Dir, true
+	t := newTally(nil)
+	if err := set.All(t.add); err != nil {
+		return nil, err
+	}
+	data, err := os.ReadFile(filepath.Join(job.Dir, SourceFile))
+	var source Result
+	if err == nil {
+		err = json.Unmarshal(data, &source)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w", SourceFile, err)
+	}
+	return t.recount(&source), nil
+}
+
+// deriveScores gives another step's records the scores in job.File.
+func deriveScores(job *steps.Job, out steps.Output) (*Result, error) {
+	step := job.Step.Scores
+	result, err := input.Result[Result](job.Inputs[step.Of])
+	if err != nil {
+		return nil, fmt.Errorf("of %q: %w", step.Of, err)
+	}
+	type key struct {
+		id         string
+		repetition int
+	}
+	type entry struct {
+		key
+		scores map[string]record.Score
+		used   bool
+	}
+	var entries []entry
+	var failed wrong
+	index, file := map[key]int{}, userFile(job.File, step.File)
+	err = file.ImportScores(func(id string, repetition int, scores map[string]record.Score) error {
+		failed.note(scores)
+		index[key{id, repetition}] = len(entries)
+		entries = append(entries, entry{key: key{id, repetition}, scores: scores})
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	set := input.Set(job.Inputs[step.Of])
+	set.Scores, set.SkipText = "", true
+	t := newTally(nil)
+	scores, err := out.Create(record.ScoresFile)
+	if err != nil {
+		return nil, err
+	}
+	err = writeScores(scores, func(w *record.ScoreWriter) error {
+		return set.All(func(r *record.Record, counted bool) error {
+			i, ok := index[key{r.ID, r.Repetition}]
+			if !ok {
+				i, ok = index[key{r.ID, 0}]
+			}
+			if r.Scores = nil; ok && counted {
+				r.Scores, entries[i].used = entries[i].scores, true
+			}
+			failed.fill(r)
+			return errors.Join(w.Write(r), t.add(r, counted))
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range entries {
+		if e.used {
+			continue
+		}
+		what := fmt.Sprintf("id %q", text.Excerpt(e.id, 80))
+		if e.repetition > 0 {
+			what += fmt.Sprintf(" in repetition %d", e.repetition)
+		}
+		return nil, fault.New(fault.Invalid, "%s scores %s, and %q has no such record", cmp.Or(file.Name, "the file"), what, step.Of).
+			WithHint("use the ids that `study records` prints for that step")
+	}
+	return t.recount(&result), nil
+}
+
+// recount returns another step's result with the tally's counts and scores. A
+// probe's result plans nothing, and then all comes from the records.
+func (t *tally) recount(other *Result) *Result {
+	if other.Planned == 0 {
+		return t.result(new(load.Plan))
+	}
+	t.count(other)
+	return other
+}

@@ -1,0 +1,57 @@
+package measure
+
+import (
+	"cmp"
+
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/stats"
+	"github.com/study-tool/study/steps/internal/load"
+)
+
+// addObserved adds what the client saw of itself and of the server, in the
+// spans whose records count.
+func (t *tally) addObserved(out *Result, folders []record.Folder, observed []*load.Observed) error {
+	var sum load.Span
+	var coreUS int64
+	var readings readings
+	seen := map[int]int{}
+	for i, folder := range folders {
+		counts := func(repetition int) bool { return t.spans[spanKey{repetition, folder.Attempt}] != nil }
+		if err := readings.addServer(folder.Dir, counts); err != nil {
+			return err
+		}
+		for _, s := range observed[i].Spans {
+			if !counts(s.Repetition) {
+				continue
+			}
+			seen[s.Repetition]++
+			sum.Peak, sum.StallMaxUS = max(sum.Peak, s.Peak), max(sum.StallMaxUS, s.StallMaxUS)
+			sum.CPUUS, sum.StallTotalUS, sum.Backlog = sum.CPUUS+s.CPUUS, sum.StallTotalUS+s.StallTotalUS, sum.Backlog+s.Backlog
+			coreUS += s.WallUS * int64(s.Cores)
+			if err := readings.addGPUs(folder.Dir, s.GPUBytes); err != nil {
+				return err
+			}
+		}
+	}
+	out.Sampler = readings.result()
+	for i := range out.Repetitions {
+		r := &out.Repetitions[i]
+		r.Interrupted = r.Interrupted || seen[r.Repetition] > 1
+	}
+
+	if t.m.Concurrency > 0 {
+		plan, effective := observed[len(observed)-1].Plan, t.m.Concurrency
+		if t.m.Duration == 0 {
+			effective = min(effective, cmp.Or(plan.LargestGroup, plan.Rows))
+		}
+		out.Occupancy.RequestedCap, out.Occupancy.EffectiveCap = new(t.m.Concurrency), &effective
+	}
+	if len(seen) > 0 {
+		out.Occupancy.Peak = &sum.Peak
+		c := &out.Client
+		c.CPUShare, c.CPUSeconds = stats.Finite(float64(sum.CPUUS)/float64(coreUS)), new(float64(sum.CPUUS)/1e6)
+		c.StallMaxMS, c.StallTotalMS = new(float64(sum.StallMaxUS)/1e3), new(float64(sum.StallTotalUS)/1e3)
+		c.Backlog = sum.Backlog
+	}
+	return nil
+}

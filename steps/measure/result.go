@@ -1,0 +1,100 @@
+package measure
+
+// Result is the result of a step that has records. A figure that the records
+// cannot give is nil.
+type Result struct {
+	// Planned counts the requests of all repetitions, and Requests those that
+	// have a record, whatever its status.
+	Planned     int `json:"planned"`
+	Requests    int `json:"requests"`
+	Failed      int `json:"failed"`
+	Unsupported int `json:"unsupported"`
+	// CutOff counts the replies that ended at a limit on their length.
+	CutOff  int `json:"cut_off"`
+	Missing int `json:"missing"`
+	// Inexact counts the synthetic requests whose token counts, as the server
+	// gave them, are not the planned ones.
+	Inexact *int                `json:"inexact"`
+	Scores  map[string]*float64 `json:"scores"`
+	// Unscored counts the records that have no score although others do.
+	Unscored int `json:"unscored"`
+	Throughput
+	Repetitions []Repetition `json:"repetitions"`
+	// Groups lists, in order, the values of group_by that ran together.
+	Groups    [][]string `json:"groups"`
+	Occupancy Occupancy  `json:"occupancy"`
+	Client    Client     `json:"client"`
+	Sampler   *Sampler   `json:"sampler"`
+}
+
+// Throughput holds rates over time in which requests were being sent. Failed
+// requests take time and add nothing.
+type Throughput struct {
+	// Seconds sums the unbroken spans, each from its first send to its last end.
+	Seconds      *float64 `json:"seconds"`
+	RequestsPerS *float64 `json:"requests_per_s"`
+	OutputTokS   *float64 `json:"output_tok_s"`
+}
+
+// Repetition is one repetition's part of a [Result].
+type Repetition struct {
+	Repetition int `json:"repetition"`
+	Planned    int `json:"planned"`
+	Requests   int `json:"requests"`
+	Failed     int `json:"failed"`
+	Throughput
+	// Interrupted says that it was not sent in one span.
+	Interrupted bool `json:"interrupted"`
+}
+
+// Occupancy describes how many requests were open.
+type Occupancy struct {
+	// EffectiveCap is RequestedCap, or the rows of the longest queue if fewer.
+	RequestedCap *int `json:"requested_cap"`
+	EffectiveCap *int `json:"effective_cap"`
+	Peak         *int `json:"peak"`
+	// Mean is weighted by time.
+	Mean *float64 `json:"mean"`
+}
+
+// Client says whether the client kept up.
+type Client struct {
+	// CPUShare is of all the cores that the client could use.
+	CPUShare   *float64 `json:"cpu_share"`
+	CPUSeconds *float64 `json:"cpu_s"`
+	// Lateness is from when a request at a set rate was due to its send. Backlog
+	// counts those that the cap on concurrency held until the duration was over.
+	LateP99MS *float64 `json:"late_p99_ms"`
+	LateMaxMS *float64 `json:"late_max_ms"`
+	Backlog   int      `json:"backlog"`
+	// A stall is time in which the client was due to run and did not.
+	StallMaxMS   *float64 `json:"stall_max_ms"`
+	StallTotalMS *float64 `json:"stall_total_ms"`
+	// SharedReadShare is the share of chunks that came in one read with the
+	// chunk before, and so have its time.
+	SharedReadShare *float64 `json:"shared_read_share"`
+	// Clock is kernel, user or mixed: what timed the answered requests.
+	Clock *string `json:"clock"`
+}
+
+// Sampler sums up what the server and its GPUs reported once a second.
+type Sampler struct {
+	Samples   int      `json:"samples"`
+	BatchMean *float64 `json:"batch_mean"`
+	BatchMax  *float64 `json:"batch_max"`
+	QueueMean *float64 `json:"queue_mean"`
+	QueueMax  *float64 `json:"queue_max"`
+	// Preemptions and Tokens are the growth of the server's running totals.
+	Preemptions *float64 `json:"preemptions"`
+	Tokens      *float64 `json:"tokens"`
+	GPU         []GPU    `json:"gpu"`
+}
+
+// GPU sums up the readings of one device.
+type GPU struct {
+	Device          string   `json:"device"`
+	MemoryMaxMiB    *float64 `json:"memory_max_mib"`
+	PowerMeanW      *float64 `json:"power_mean_w"`
+	PowerMaxW       *float64 `json:"power_max_w"`
+	UtilizationMean *float64 `json:"utilization_mean"`
+}

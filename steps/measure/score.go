@@ -1,0 +1,58 @@
+package measure
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/score"
+	"github.com/study-tool/study/internal/text"
+	"github.com/study-tool/study/steps"
+	"github.com/study-tool/study/steps/internal/input"
+	"github.com/study-tool/study/steps/internal/load"
+)
+
+// scoreAll scores every try against its row, writes the scores and tallies them.
+func scoreAll(job *steps.Job, out steps.Output, set record.Set, suite *dsl.Suite, call *dsl.Call, plan *load.Plan, t *tally) error {
+	scorer, err := score.New(call.Name, call.Params)
+	if err != nil {
+		return err
+	}
+	var rows load.Table
+	defer rows.Close()
+	if err := input.Rows(job.Suite, suite, rows.Add); err != nil {
+		return err
+	}
+	file, err := out.Create(record.ScoresFile)
+	if err != nil {
+		return err
+	}
+	return writeScores(file, func(w *record.ScoreWriter) error {
+		return set.All(func(r *record.Record, counted bool) error {
+			row, err := rows.Get(plan.RowID(r.ID))
+			switch {
+			case err != nil:
+				return err
+			case row == nil:
+				return fault.New(fault.Invalid, "a record has the id %q, which no row of the suite has", text.Excerpt(r.ID, 80)).
+					WithHint("give the suite that these records answer")
+			}
+			if r.Scores, err = scorer.Score(row, r); err != nil {
+				return fmt.Errorf("row %q of the suite: %w", text.Excerpt(row.ID, 80), err)
+			}
+			return errors.Join(w.Write(r), t.add(r, counted))
+		})
+	})
+}
+
+func writeScores(file io.WriteCloser, fill func(*record.ScoreWriter) error) error {
+	w := record.NewScoreWriter(file)
+	err := fill(w)
+	if err == nil {
+		err = w.Flush()
+	}
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,194 @@
+package measure
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/figure"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/stats"
+	"github.com/study-tool/study/steps/internal/load"
+)
+
+// tally sums up records in one pass, in memory that does not grow with them.
+type tally struct {
+	// m is nil for records that were not measured here.
+	m                            *dsl.Measure
+	spans                        map[spanKey]*span
+	scores                       map[string]record.Score
+	unsupported, cutOff, inexact int
+	unscored, chunks, shared     int
+	clock                        string
+	late                         histogram
+	imported                     overlap
+}
+
+// spanKey names an unbroken span: times count from its own start.
+type spanKey struct{ repetition, attempt int }
+
+type span struct {
+	requests, failed, answered, tokens int
+	// from and to bound the span, and open sums the lengths of its requests, in
+	// seconds, as nanoseconds could overflow.
+	from, to time.Duration
+	open     float64
+	// untimed and uncounted are set by a record with no times or no token count.
+	untimed, uncounted bool
+}
+
+func newTally(m *dsl.Measure) *tally {
+	return &tally{m: m, spans: map[spanKey]*span{}, scores: map[string]record.Score{}, late: histogram{}}
+}
+
+func (t *tally) add(r *record.Record, counted bool) error {
+	if !counted && t.m != nil && t.m.TimedAsWhole() {
+		return nil
+	}
+	// A try that a later one replaced still took up its span's time.
+	key := spanKey{r.Repetition, r.Attempt}
+	s := t.spans[key]
+	if s == nil {
+		s = &span{from: r.Start}
+		t.spans[key] = s
+	}
+	if r.Start >= 0 && r.E2E >= 0 {
+		s.from, s.to = min(s.from, r.Start), max(s.to, r.Start+r.E2E)
+		s.open += figure.Seconds(r.E2E)
+		if t.m == nil {
+			t.imported.add(key, r)
+		}
+	} else {
+		s.untimed = true
+	}
+	if !counted {
+		return nil
+	}
+
+	if s.requests++; len(r.Scores) == 0 {
+		t.unscored++
+	}
+	for name, score := range r.Scores {
+		sum := t.scores[name]
+		t.scores[name] = record.Score{Got: sum.Got + score.Got, Of: sum.Of + score.Of}
+	}
+	if t.m != nil && t.m.Rate > 0 {
+		t.late.add(r.Late)
+	}
+	switch r.Status {
+	case record.Error:
+		s.failed++
+	case record.Unsupported:
+		t.unsupported++
+	case record.OK:
+		t.addAnswered(s, r)
+	}
+	return nil
+}
+
+func (t *tally) addAnswered(s *span, r *record.Record) {
+	s.answered++
+	s.tokens += max(r.CompletionTokens, 0)
+	s.uncounted = s.uncounted || r.CompletionTokens < 0
+	if r.FinishReason == "length" {
+		t.cutOff++
+	}
+	t.chunks, t.shared = t.chunks+len(r.Chunks), t.shared+r.SharedReads
+	if t.clock = cmp.Or(t.clock, r.Clock); r.Clock != "" && r.Clock != t.clock {
+		t.clock = "mixed"
+	}
+	if t.m != nil && t.m.Suite.Synthetic != nil {
+		want := t.m.Suite.Synthetic
+		if r.PromptTokens >= 0 && r.PromptTokens != want.InputTokens+want.Depth ||
+			r.CompletionTokens >= 0 && r.CompletionTokens != want.OutputTokens {
+			t.inexact++
+		}
+	}
+}
+
+// total sums spans.
+type total struct {
+	span
+	count   int
+	seconds float64
+}
+
+func (t *total) add(s *span) {
+	t.count++
+	t.requests, t.failed, t.answered, t.tokens = t.requests+s.requests, t.failed+s.failed, t.answered+s.answered, t.tokens+s.tokens
+	t.untimed, t.uncounted = t.untimed || s.untimed, t.uncounted || s.uncounted
+	t.seconds, t.open = t.seconds+figure.Seconds(s.to-s.from), t.open+s.open
+}
+
+func (t *total) throughput() (out Throughput) {
+	if t.count == 0 || t.untimed {
+		return out
+	}
+	out.Seconds, out.RequestsPerS = &t.seconds, stats.Finite(float64(t.answered)/t.seconds)
+	if !t.uncounted {
+		out.OutputTokS = stats.Finite(float64(t.tokens) / t.seconds)
+	}
+	return out
+}
+
+// result returns all that follows from the records and the plan.
+func (t *tally) result(plan *load.Plan) *Result {
+	var all total
+	each := map[int]*total{}
+	for n := 1; t.m != nil && n <= min(max(t.m.Repetitions, 1), record.MaxRepetitions); n++ {
+		each[n] = new(total)
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(t.spans), compareSpans) {
+		if each[key.repetition] == nil {
+			each[key.repetition] = new(total)
+		}
+		each[key.repetition].add(t.spans[key])
+		all.add(t.spans[key])
+	}
+
+	out := &Result{Throughput: all.throughput(), Groups: plan.Groups, Repetitions: []Repetition{}}
+	t.count(out)
+	for _, n := range slices.Sorted(maps.Keys(each)) {
+		sum := each[n]
+		planned := plan.Rows
+		if t.m == nil && planned == 0 || t.m != nil && t.m.Duration > 0 {
+			planned = max(sum.requests, 1)
+		}
+		out.Planned, out.Missing = out.Planned+planned, out.Missing+max(0, planned-sum.requests)
+		out.Repetitions = append(out.Repetitions, Repetition{n, planned, sum.requests, sum.failed, sum.throughput(), sum.count > 1})
+	}
+	if out.Seconds != nil {
+		out.Occupancy = Occupancy{Mean: stats.Finite(all.open / all.seconds), Peak: t.imported.peak()}
+	}
+	out.Client = Client{
+		LateP99MS: t.late.percentile(0.99), LateMaxMS: t.late.percentile(1),
+		SharedReadShare: stats.Finite(float64(t.shared) / float64(t.chunks)),
+	}
+	if t.clock != "" {
+		out.Client.Clock = &t.clock
+	}
+	if t.m != nil && t.m.Suite.Synthetic != nil {
+		out.Inexact = &t.inexact
+	}
+	return out
+}
+
+// count fills in the counts of records, and the scores.
+func (t *tally) count(out *Result) {
+	out.Requests, out.Failed, out.Unsupported, out.CutOff = 0, 0, t.unsupported, t.cutOff
+	for _, s := range t.spans {
+		out.Requests, out.Failed = out.Requests+s.requests, out.Failed+s.failed
+	}
+	if out.Scores, out.Unscored = map[string]*float64{}, 0; len(t.scores) > 0 {
+		out.Unscored = t.unscored
+	}
+	for name, sum := range t.scores {
+		out.Scores[name] = stats.Finite(sum.Got / sum.Of)
+	}
+}
+
+func compareSpans(a, b spanKey) int {
+	return cmp.Or(cmp.Compare(a.repetition, b.repetition), cmp.Compare(a.attempt, b.attempt))
+}

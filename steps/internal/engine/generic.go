@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+
+	"github.com/study-tool/study/dsl"
 )
 
 // generic is a server known only to speak the OpenAI protocol. It is asked for
@@ -12,7 +14,18 @@ type generic struct{}
 
 func (generic) traits() traits { return traits{} }
 
+// describe knows a fork of llama.cpp, whatever owner it names, by its /props.
 func (generic) describe(ctx context.Context, e *Engine, info *Info) error {
+	if info.Dialect == Generic {
+		fork := *info
+		if err := (llamaCpp{}).describe(ctx, e, &fork); transient(err) {
+			return err
+		} else if err == nil && fork.Version != "" && fork.Context != nil {
+			fork.Dialect = dsl.EngineLlamaCpp
+			*info = fork
+			return nil
+		}
+	}
 	var reply struct{ Version string }
 	err := e.get(ctx, "/version", &reply)
 	info.Version = reply.Version

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -105,10 +106,8 @@ func (e *Engine) Describe(ctx context.Context) (*Info, error) {
 		return nil, err
 	}
 	e.info = info
-	// A proxy may pass on the model list alone, and refuse every other path in
-	// its own way. Trouble that can pass would make the result unstable.
-	err = e.dialect().describe(ctx, e, info)
-	if status := StatusOf(err); err != nil && (preset || !Answered(err) || status == 429 || status > 501) {
+	// A proxy may pass on the model list alone, and refuse every other path.
+	if err := e.dialect().describe(ctx, e, info); err != nil && (preset || transient(err)) {
 		return nil, err
 	}
 	info.Version = cmp.Or(info.Version, "unknown")
@@ -116,6 +115,12 @@ func (e *Engine) Describe(ctx context.Context) (*Info, error) {
 		info.Version += " serving " + info.Reported.Weights
 	}
 	return info, nil
+}
+
+// transient reports trouble that may pass, and so must not shape a description.
+func transient(err error) bool {
+	status := StatusOf(err)
+	return err != nil && (!Answered(err) || status == http.StatusTooManyRequests || status > http.StatusNotImplemented)
 }
 
 // readCards picks the model, and takes the dialect and limits from its card.

@@ -1,0 +1,118 @@
+package selfcheck
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/atomicfile"
+	"github.com/study-tool/study/steps"
+	"github.com/study-tool/study/steps/internal/engine"
+)
+
+// liveDir holds, in a measurement's folder, one file for each live check and
+// server instance.
+const liveDir = "live"
+
+// A liveCheck has questions for the server that was measured.
+type liveCheck interface {
+	// ask returns the raw replies, or nil if it had no need to ask. again says
+	// that it wants a fresh server too.
+	ask(ctx context.Context, s *session) (replies any, again bool, err error)
+}
+
+// A diagnoser adds what a fresh server says to the replies stored at path.
+type diagnoser interface {
+	diagnose(ctx context.Context, s *session, path string) error
+}
+
+// Live puts the questions of job.Live to job.Server, which has just been
+// measured, and stores the replies in job.Dir. A server that fails to answer
+// is an observation, not an error. If again is true the caller should start
+// one fresh server and call [Diagnose].
+func Live(ctx context.Context, job *steps.Job) (again bool, err error) {
+	err = eachLive(ctx, job, func(s *session, c liveCheck, key string) error {
+		replies, wants, err := c.ask(ctx, s)
+		if err != nil || replies == nil {
+			return err
+		}
+		again = again || wants && job.Server.Plan.Engine != dsl.EngineEndpoint
+		_, next, err := livePaths(job, key)
+		if err != nil {
+			return err
+		}
+		return writeJSON(next, replies)
+	})
+	return again && err == nil, err
+}
+
+// Diagnose asks job.Server, which must be fresh, what [Live] left open.
+func Diagnose(ctx context.Context, job *steps.Job) error {
+	return eachLive(ctx, job, func(s *session, c liveCheck, key string) error {
+		last, _, err := livePaths(job, key)
+		if d, ok := c.(diagnoser); ok && err == nil && last != "" {
+			return d.diagnose(ctx, s, last)
+		}
+		return err
+	})
+}
+
+// eachLive calls fn once for each distinct live check. It does not contact the
+// server if there is none.
+func eachLive(ctx context.Context, job *steps.Job, fn func(s *session, c liveCheck, key string) error) error {
+	var s *session
+	seen := map[string]bool{}
+	for _, call := range job.Live {
+		c, err := load(call)
+		if err != nil {
+			return err
+		}
+		live, ok := c.(liveCheck)
+		key := keyOf(call)
+		if !ok || seen[key] {
+			continue
+		}
+		seen[key] = true
+		if s == nil {
+			e, err := engine.Open(ctx, job)
+			if err != nil {
+				return err
+			}
+			defer e.Close()
+			s = &session{job: job, engine: e}
+		}
+		if err := fn(s, live, key); err != nil {
+			return fmt.Errorf("check %s: %w", call.Name, err)
+		}
+	}
+	return nil
+}
+
+// livePaths returns the latest file of a check, or "", and the name of the next.
+func livePaths(job *steps.Job, key string) (last, next string, err error) {
+	for n := 1; ; n++ {
+		next = filepath.Join(job.Dir, liveDir, fmt.Sprintf("%s-%04d.json", key, n))
+		if _, err := os.Stat(next); errors.Is(err, fs.ErrNotExist) {
+			return last, next, nil
+		} else if err != nil {
+			return "", "", err
+		}
+		last = next
+	}
+}
+
+func writeJSON(path string, value any) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, append(data, '\n'), 0o644)
+}

@@ -1,0 +1,101 @@
+package selfcheck
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/study-tool/study/steps"
+	"github.com/study-tool/study/steps/internal/engine"
+)
+
+// A servedCheck has a server of its own look at the records.
+type servedCheck interface {
+	observe(ctx context.Context, job *steps.Job, e *engine.Engine, key string) error
+}
+
+// Observe lets each check that names job.Server put the records to it, and
+// stores what it says in job.Dir. A server that lacks the means leaves its
+// check inconclusive; one that stops answering is [steps.ErrServerLost].
+func Observe(ctx context.Context, job *steps.Job) error {
+	e, err := engine.Open(ctx, job)
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	for _, call := range job.Step.Selfcheck.Checks {
+		c, err := load(call)
+		if err != nil {
+			return err
+		}
+		if served, ok := c.(servedCheck); ok && call.Server() == job.Server.ID {
+			if err := served.observe(ctx, job, e, keyOf(call)); err != nil {
+				return fmt.Errorf("check %s: %w", call.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// lost returns nil for an error that the server answered with, which is data.
+func lost(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err == nil || engine.Answered(err):
+		return nil
+	}
+	return fmt.Errorf("%w: %w", steps.ErrServerLost, err)
+}
+
+// available returns, once each, those of the steps that have records.
+func available(job *steps.Job, ids ...string) []string {
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	return slices.DeleteFunc(ids, func(id string) bool { return missing(job, id) != "" })
+}
+
+// place names the record that a line of an observation is about.
+type place struct {
+	Step       string `json:"step"`
+	ID         string `json:"id"`
+	Repetition int    `json:"repetition"`
+}
+
+// writeLines makes a JSON Lines file in job.Dir of what fill emits.
+func writeLines[T any](job *steps.Job, name string, fill func(emit func(T) error) error) error {
+	f, err := os.Create(filepath.Join(job.Dir, name))
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriter(f)
+	enc := json.NewEncoder(w)
+	err = fill(func(line T) error { return enc.Encode(line) })
+	return errors.Join(err, w.Flush(), f.Close())
+}
+
+// readLines calls fn for each line of that file. An absent file has none.
+func readLines[T any](job *steps.Job, name string, fn func(T)) error {
+	f, err := os.Open(filepath.Join(job.Dir, name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer f.Close()
+	for dec := json.NewDecoder(f); ; {
+		var line T
+		if err := dec.Decode(&line); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", f.Name(), err)
+		}
+		fn(line)
+	}
+}

@@ -1,0 +1,152 @@
+package selfcheck
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/suite"
+	"github.com/study-tool/study/steps"
+	"github.com/study-tool/study/steps/internal/engine"
+	"github.com/study-tool/study/steps/internal/input"
+)
+
+// rescorer puts recorded replies to the server of a logprobs check.
+type rescorer struct {
+	*logprobs
+	engine *engine.Engine
+	// done holds each score by prompt and text, since repetitions and arms
+	// often write the same reply.
+	done map[[sha256.Size]byte]engine.Scored
+}
+
+func (c *logprobs) observe(ctx context.Context, job *steps.Job, e *engine.Engine, key string) error {
+	r := &rescorer{c, e, map[[sha256.Size]byte]engine.Scored{}}
+	return writeLines(job, key+".jsonl", func(emit func(scoredReply) error) error {
+		for _, id := range available(job, append([]string{c.Baseline}, job.Step.Selfcheck.Of...)...) {
+			if err := r.step(ctx, job, id, emit); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (r *rescorer) step(ctx context.Context, job *steps.Job, id string, emit func(scoredReply) error) error {
+	in := job.Inputs[id]
+	rows, answered, err := rowsOf(in)
+	if err != nil {
+		return err
+	}
+	done := 0
+	return texts(in).Counted(func(rec *record.Record) error {
+		if rec.Status != record.OK {
+			return nil
+		}
+		line := scoredReply{place: place{id, rec.ID, rec.Repetition}, Error: "the prompts of a synthetic or absent suite cannot be had"}
+		if row := rows[rowID(rec)]; row != nil {
+			scored, err := r.reply(ctx, in.Step, row, rec)
+			if err := lost(ctx, err); err != nil {
+				return err
+			}
+			line.Tokens, line.Error = scored.Tokens, obstacle(err, in.Step.Suite())
+			for _, value := range scored.Logprobs {
+				line.Logprobs = append(line.Logprobs, float32(value))
+			}
+		}
+		if done++; job.Progress != nil {
+			job.Progress(done, answered)
+		}
+		return emit(line)
+	})
+}
+
+// obstacle words an error for the record. A server's message may quote a row.
+func obstacle(err error, s *dsl.Suite) string {
+	switch status := engine.StatusOf(err); {
+	case err == nil:
+		return ""
+	case status != 0 && s.File.Private:
+		return fmt.Sprintf("HTTP %d", status)
+	}
+	return err.Error()
+}
+
+// rowID undoes the suffix that a later lap of a timed run adds to an id.
+func rowID(r *record.Record) string {
+	if lap := r.Tags["lap"]; lap != "" {
+		return strings.TrimSuffix(r.ID, "#"+lap)
+	}
+	return r.ID
+}
+
+// rowsOf returns the rows of a step's answered requests, and their count.
+func rowsOf(in *steps.Input) (rows map[string]*suite.Row, answered int, err error) {
+	rows = map[string]*suite.Row{}
+	err = counts(in).Counted(func(r *record.Record) error {
+		if r.Status == record.OK {
+			rows[rowID(r)] = nil
+			answered++
+		}
+		return nil
+	})
+	if s := in.Step.Suite(); err == nil && s != nil && s.File != nil && in.Suite != "" {
+		err = input.Rows(in.Suite, s, func(row *suite.Row) error {
+			if _, wanted := rows[row.ID]; wanted {
+				rows[row.ID] = &suite.Row{Prompt: row.Prompt, Messages: append(json.RawMessage(nil), row.Messages...)}
+			}
+			return nil
+		})
+	}
+	return rows, answered, err
+}
+
+func (r *rescorer) reply(ctx context.Context, step *dsl.Step, row *suite.Row, rec *record.Record) (engine.Scored, error) {
+	var prompt []int
+	var err error
+	switch {
+	case step.Measure != nil && step.Measure.API == dsl.APICompletions:
+		prompt, err = r.engine.Tokenize(ctx, row.Prompt, true)
+	case len(row.Messages) > 0:
+		prompt, err = r.engine.ChatTokensFor(ctx, row.Messages, rec.Request)
+	default:
+		prompt, err = r.engine.ChatTokensFor(ctx, engine.UserTurn(row.Prompt), rec.Request)
+	}
+	if err != nil {
+		return engine.Scored{}, err
+	}
+	written, err := r.written(ctx, prompt, rec)
+	if err != nil {
+		return engine.Scored{}, err
+	}
+	key := sha256.Sum256(fmt.Append(nil, prompt, written))
+	scored, ok := r.done[key]
+	if !ok {
+		if scored, err = r.engine.ScoreText(ctx, prompt, written, r.MaxTokens); err == nil {
+			r.done[key] = scored
+		}
+	}
+	return scored, err
+}
+
+// written puts a reply back together as the model wrote it, with the marks
+// around its reasoning that the server took out.
+func (r *rescorer) written(ctx context.Context, prompt []int, rec *record.Record) (string, error) {
+	if rec.Reasoning == "" {
+		return rec.Text, nil
+	}
+	const tail = 8 // tokens; some templates open the reasoning themselves
+	end, err := r.engine.Detokenize(ctx, prompt[max(0, len(prompt)-tail):])
+	written := strings.TrimSpace(rec.Reasoning)
+	if !strings.HasSuffix(strings.TrimSpace(end), strings.TrimSpace(r.ReasoningOpen)) {
+		written = r.ReasoningOpen + written
+	}
+	if rec.Text != "" {
+		written += r.ReasoningClose + strings.TrimLeft(rec.Text, "\n")
+	}
+	return written, err
+}

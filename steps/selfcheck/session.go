@@ -1,0 +1,136 @@
+package selfcheck
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/openai"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/steps"
+	"github.com/study-tool/study/steps/internal/engine"
+)
+
+// session is the server that was measured, as live checks ask it.
+type session struct {
+	job    *steps.Job
+	engine *engine.Engine
+	// hung spares a silent server the wait for every further question.
+	hung atomic.Bool
+}
+
+// asking holds the parameters that say how a check's questions are sent.
+type asking struct {
+	API       string                     `json:"api"`
+	MaxTokens int                        `json:"max_tokens"`
+	Request   map[string]json.RawMessage `json:"request"`
+}
+
+// reply is what a server said to one question of ours, ungraded.
+type reply struct {
+	Text         string `json:"text"`
+	FinishReason string `json:"finish_reason,omitempty"`
+	Error        string `json:"error,omitempty"`
+	Status       int    `json:"http_status,omitempty"`
+	PromptTokens *int   `json:"prompt_tokens"`
+	CachedTokens *int   `json:"cached_tokens"`
+}
+
+// inherited are the fields of a measurement's request that choose a mode of
+// the server, as opposed to a way of sampling. Questions are sent in that mode.
+var inherited = []string{"model", "chat_template_kwargs", "reasoning_effort", "cache_prompt"}
+
+// replyRoom is the tokens that a reply may take: at most a quarter of the context.
+func (s *session) replyRoom(a asking) int {
+	if context := s.engine.Info().Context; context != nil {
+		return max(1, min(a.MaxTokens, *context/4))
+	}
+	return a.MaxTokens
+}
+
+// ask sends one prompt at temperature 0. A null among the fields removes that
+// field. The error is for cancellation alone.
+func (s *session) ask(ctx context.Context, a asking, prompt string, extra map[string]json.RawMessage) (reply, error) {
+	if s.hung.Load() {
+		return reply{Error: "not sent: " + openai.ErrSilent.Error()}, nil
+	}
+	m := s.job.Step.Measure
+	fields := s.engine.RequestDefaults(m.Stream)
+	var measured map[string]json.RawMessage
+	_ = json.Unmarshal(m.Request, &measured) // It is an object, or absent.
+	for _, name := range inherited {
+		if value, ok := measured[name]; ok {
+			fields[name] = value
+		}
+	}
+	fields["temperature"], fields["max_tokens"] = json.RawMessage("0"), json.RawMessage(strconv.Itoa(s.replyRoom(a)))
+	maps.Copy(fields, a.Request)
+	maps.Copy(fields, extra)
+	maps.DeleteFunc(fields, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
+	fields["stream"] = json.RawMessage(strconv.FormatBool(m.Stream))
+	if a.API == dsl.APICompletions {
+		fields["prompt"], _ = json.Marshal(prompt + "\nAnswer:")
+	} else {
+		fields["messages"] = engine.UserTurn(prompt)
+	}
+	body, err := json.Marshal(fields)
+	if err != nil {
+		return reply{}, err
+	}
+	r := record.New("")
+	receipt, err := s.engine.Client().Send(ctx, a.API, body, m.Stream, &r)
+	if ctx.Err() != nil {
+		return reply{}, ctx.Err()
+	}
+	got := reply{Text: r.Text, FinishReason: r.FinishReason, PromptTokens: known(r.PromptTokens), CachedTokens: known(r.CachedTokens)}
+	if r.Status != record.OK {
+		got.Error, got.Status = r.Error, receipt.Status
+	}
+	if err != nil {
+		got.Error = err.Error()
+		s.hung.CompareAndSwap(false, errors.Is(err, openai.ErrSilent))
+	}
+	return got, nil
+}
+
+func known(count int) *int {
+	if count < 0 {
+		return nil
+	}
+	return &count
+}
+
+// fit returns how many sentences of filler make prompt at most depth tokens
+// long, or as long as the context allows.
+func (s *session) fit(ctx context.Context, a asking, depth int, prompt func(sentences int) string) int {
+	const template = 64 // tokens kept for what the server puts around a prompt
+	if context := s.engine.Info().Context; context != nil {
+		depth = min(depth, *context-s.replyRoom(a)-template)
+	}
+	size := func(sentences int) int {
+		text := prompt(sentences)
+		if !s.hung.Load() {
+			tokens, err := s.engine.Tokenize(ctx, text, true)
+			if err == nil {
+				return len(tokens)
+			}
+			s.hung.CompareAndSwap(false, errors.Is(err, openai.ErrSilent))
+		}
+		return len(text) / 4 // near enough for English; the server's own count is what gets reported
+	}
+	const sample = 64
+	bare := size(0)
+	sentences := max(0, (depth-bare)*sample/max(1, size(sample)-bare))
+	for sentences > 0 {
+		have := size(sentences)
+		if have <= depth {
+			break
+		}
+		sentences = min(sentences-1, sentences*depth/have)
+	}
+	return max(0, sentences)
+}

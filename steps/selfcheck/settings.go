@@ -1,0 +1,140 @@
+package selfcheck
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/text"
+	"github.com/study-tool/study/steps/internal/engine"
+)
+
+// settings confirms that the server ran as the plan says.
+type settings struct {
+	AllowQueue bool `json:"allow_queue"`
+}
+
+// llamaPadding is the multiple up to which llama.cpp rounds a slot's context.
+const llamaPadding = 256
+
+type settingsFinding struct {
+	verdict
+	Context setting `json:"context"`
+	Slots   setting `json:"slots"`
+	// CutByContext counts the replies that the context ended before max_tokens.
+	CutByContext int `json:"cut_by_context"`
+}
+
+type setting struct {
+	Planned  *int `json:"planned"`
+	Reported *int `json:"reported"`
+}
+
+func (c *settings) judge(s *subject) (finding, error) {
+	plan := s.in.Server
+	if plan == nil {
+		return undecided("the records come with no server"), nil
+	}
+	f := new(settingsFinding)
+	var info *engine.Info
+	var faults []string
+	for _, dir := range s.folders() { // Each attempt had a server of its own.
+		got, err := engine.ReadServer(dir)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if info = got; len(faults) == 0 {
+			f.Context, f.Slots = setting{planned(plan.Context), info.Context}, setting{planned(plan.Slots), info.Slots}
+			faults = c.compare(plan, s.in.Step.Measure, info)
+		}
+	}
+	if info == nil {
+		return undecided("nothing was recorded about the server"), nil
+	}
+	if err := f.countCut(s); err != nil {
+		return nil, err
+	}
+	if f.CutByContext > 0 {
+		faults = append(faults, fmt.Sprintf("the context of %d cut %d replies short of max_tokens", *f.Context.Reported, f.CutByContext))
+	}
+	switch {
+	case len(faults) > 0:
+		f.set(fail, "%s", strings.Join(faults, ", "))
+	case plan.Context > 0 && info.Context == nil:
+		f.set(inconclusive, "context is planned as %d, but the server does not report it", plan.Context)
+	case plan.Slots > 0 && info.Slots == nil && plan.Engine == dsl.EngineVLLM:
+		// The preset passed the count as a flag, which vLLM obeys or refuses.
+		f.set(pass, "context %s; slots set to %d, which vLLM does not report", f.Context, plan.Slots)
+	case plan.Slots > 0 && info.Slots == nil:
+		f.set(inconclusive, "slots is planned as %d, but the server does not report it", plan.Slots)
+	case info.Context == nil && info.Slots == nil && len(info.Reported.Models) == 0:
+		f.set(inconclusive, "the server reports no settings")
+	default:
+		f.set(pass, "context %s, slots %s", f.Context, f.Slots)
+	}
+	return f, nil
+}
+
+func (c *settings) compare(plan *dsl.Serve, m *dsl.Measure, info *engine.Info) (faults []string) {
+	if got := info.Context; plan.Context > 0 && got != nil {
+		rounded := info.Dialect == dsl.EngineLlamaCpp && *got > plan.Context && *got < plan.Context+llamaPadding
+		if *got != plan.Context && !rounded {
+			faults = append(faults, fmt.Sprintf("context is %d, planned %d", *got, plan.Context))
+		}
+	}
+	if got := info.Slots; plan.Slots > 0 && got != nil && *got != plan.Slots {
+		faults = append(faults, fmt.Sprintf("slots is %d, planned %d", *got, plan.Slots))
+	}
+	if slots := cmp.Or(info.Slots, planned(plan.Slots)); !c.AllowQueue && m != nil && slots != nil && m.Concurrency > *slots {
+		faults = append(faults, fmt.Sprintf("concurrency is %d, but the server runs %d at once", m.Concurrency, *slots))
+	}
+	if listed := info.Reported.Models; len(listed) > 0 && !slices.Contains(listed, info.Model) {
+		faults = append(faults, fmt.Sprintf("the model is planned as %q, but the server offers %s", info.Model, text.Excerpt(strings.Join(listed, ", "), 160)))
+	}
+	return faults
+}
+
+// countCut finds what llama.cpp does silently: with status 200, it ends a
+// reply where the context is full.
+func (f *settingsFinding) countCut(s *subject) error {
+	if f.Context.Reported == nil {
+		return nil
+	}
+	return counts(s.in).Counted(func(r *record.Record) error {
+		if r.Status != record.OK || r.FinishReason != "length" || r.PromptTokens < 0 || r.CompletionTokens < 0 ||
+			r.PromptTokens+r.CompletionTokens < *f.Context.Reported-1 {
+			return nil
+		}
+		var request struct {
+			Old int `json:"max_tokens"`
+			New int `json:"max_completion_tokens"`
+		}
+		_ = json.Unmarshal(r.Request, &request) // Without a cap, none was missed.
+		if r.CompletionTokens < cmp.Or(request.New, request.Old) {
+			f.CutByContext++
+		}
+		return nil
+	})
+}
+
+func planned(n int) *int {
+	if n == 0 {
+		return nil
+	}
+	return &n
+}
+
+func (s setting) String() string {
+	if s.Reported == nil {
+		return "not reported"
+	}
+	return fmt.Sprint(*s.Reported)
+}

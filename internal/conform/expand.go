@@ -11,7 +11,7 @@ import (
 type Shorthand func(name string, tree any, path string) any
 
 // Expand rewrites what a person wrote into the form that s describes, in place
-// where it can: a null field counts as absent, defaults are filled in, a lone
+// where it can: a null counts as absent, defaults are filled in, a lone
 // value becomes a list of one, and shorthands, if given, are applied.
 func (s *Schema) Expand(tree any, path string, shorthand Shorthand) any {
 	if s == nil {
@@ -25,6 +25,10 @@ func (s *Schema) Expand(tree any, path string, shorthand Shorthand) any {
 	}
 	switch v := tree.(type) {
 	case []any:
+		if s.items != nil && s.prefix == nil && slices.Contains(v, nil) && !s.items.accepts(nil) {
+			v = slices.DeleteFunc(v, func(item any) bool { return item == nil })
+			tree = v
+		}
 		for i := range v {
 			v[i] = s.item(i).Expand(v[i], Item(path, i), shorthand)
 		}
@@ -42,7 +46,7 @@ func (s *Schema) expandObject(object jsontree.Object, path string, shorthand Sho
 	for name, value := range object {
 		if value == nil {
 			s.fields(name, func(field *Schema) {
-				if !field.never && !field.accepts(nil) {
+				if !field.accepts(nil) {
 					delete(object, name)
 				}
 			})

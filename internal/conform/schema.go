@@ -7,8 +7,9 @@
 // verdicts to those of a general validator.
 //
 // These annotations shape the messages: "title" names what is expected,
-// "x-hint" says what to do, and "x-instead" maps likely wrong field names to
-// hints. "x-step" and "x-shorthand" serve [Schema.Steps] and [Schema.Expand].
+// "x-hint" says what to do, "x-instead" maps likely wrong field names to hints,
+// and "x-also" names the fields that a shorthand takes. "x-step" and
+// "x-shorthand" serve [Schema.Steps] and [Schema.Expand].
 package conform
 
 import (
@@ -26,6 +27,8 @@ type Schema struct {
 	raw   jsontree.Object
 	never bool
 	ref   *Schema
+	// refs, in the root alone, holds what each "$ref" leads to.
+	refs map[string]*Schema
 
 	types []string
 	// values holds "enum" or "const".
@@ -70,8 +73,15 @@ func Compile(data []byte) (*Schema, error) {
 	}
 	c := compiler{root: root, refs: map[string]*Schema{}}
 	schema := c.resolve("#")
+	schema.refs = c.refs
 	return schema, c.err
 }
+
+// Def returns one of the root's "$defs" that the schema uses, or nil.
+func (s *Schema) Def(name string) *Schema { return s.refs["#/$defs/"+name] }
+
+// Property returns the schema of one of its own "properties", or nil.
+func (s *Schema) Property(name string) *Schema { return s.properties[name] }
 
 // Annotation returns the value of one of the schema's own keywords, or nil.
 func (s *Schema) Annotation(keyword string) any { return s.raw[keyword] }

@@ -317,8 +317,10 @@ func (w *walker) choice(s *Schema, options []*Schema, exclusive bool, tree any, 
 	fit = slices.DeleteFunc(fit, func(option *Schema) bool { return !option.accepts(tree) })
 	switch {
 	case len(fit) == 0:
-		w.report(path, func() (string, string) { return s.mismatch(tree) })
+		w.report(path, func() (string, string) { return s.noChoice(options, tree) })
 	case len(fit) > 1 && exclusive:
-		w.report(path, func() (string, string) { return "expected only one of " + alternatives(fit), s.text("x-hint") })
+		w.report(path, func() (string, string) {
+			return "has both " + strings.Join(requirements(fit), " and ") + ", expected one", s.text("x-hint")
+		})
 	}
 }

@@ -1,6 +1,7 @@
 package conform
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ func (s *Schema) text(keyword string) string {
 func (s *Schema) expected() string {
 	var names []string
 	switch title, _ := s.raw["title"].(string); {
-	case title != "":
+	case title != "" && !strings.HasPrefix(title, "s."): // A function's name says nothing of its argument.
 		return title
 	case s.values != nil:
 		for _, value := range s.values {
@@ -101,6 +102,23 @@ func (s *Schema) mismatch(tree any) (message, hint string) {
 	return fmt.Sprintf("found %s, expected %s", describe(tree), s.expected()), hint
 }
 
+func (s *Schema) noChoice(options []*Schema, tree any) (message, hint string) {
+	_, isObject := tree.(jsontree.Object)
+	if isObject && !slices.ContainsFunc(options, func(o *Schema) bool { return o.required == nil || len(o.raw) > 1 }) {
+		return "needs " + either(requirements(options)), s.text("x-hint")
+	}
+	return s.mismatch(tree)
+}
+
+// requirements names each option by the fields that it requires.
+func requirements(options []*Schema) []string {
+	var names []string
+	for _, option := range options {
+		names = append(names, cmp.Or(strings.Join(option.required, " with "), option.expected()))
+	}
+	return names
+}
+
 // describe also names the tag of an object that has one.
 func describe(tree any) string {
 	object, _ := tree.(jsontree.Object)
@@ -135,6 +153,7 @@ func (s *Schema) unknownField(name string) (closest, hint string) {
 	known := slices.DeleteFunc(jsontree.Keys(s.properties), func(field string) bool {
 		return slices.Contains(s.constants, field) || s.properties[field].raw["readOnly"] == true
 	})
+	known = append(known, strings.Fields(s.text("x-also"))...)
 	instead, _ := s.raw["x-instead"].(jsontree.Object)
 	for _, wrong := range jsontree.Keys(instead) {
 		if advice, ok := instead[wrong].(string); ok && slices.Contains(strings.Fields(wrong), name) {

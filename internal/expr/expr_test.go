@@ -10,11 +10,11 @@ import (
 func TestReferences(t *testing.T) {
 	for src, want := range map[string][]Reference{
 		`true`:                                   nil,
-		`results.b.x > results['a-1'].y`:         {{"a-1", false}, {"b", false}},
-		`has(results.a) && results.a.pass`:       {{"a", true}},
-		`!('a.b' in results) || results['a.b']`:  {{"a.b", true}},
-		`has(results.a.field)`:                   {{"a", false}},
-		`results.a.runs.all(r, r.n > results.b)`: {{"a", false}, {"b", false}},
+		`results.b.x > results['a-1'].y`:         {{"a-1", false, []string{"y"}}, {"b", false, []string{"x"}}},
+		`has(results.a) && results.a.pass`:       {{"a", true, []string{"pass"}}},
+		`!('a.b' in results) || results['a.b']`:  {{"a.b", true, nil}},
+		`has(results.a.field)`:                   {{"a", false, []string{"field"}}},
+		`results.a.runs.all(r, r.n > results.b)`: {{"a", false, []string{"runs"}}, {"b", false, nil}},
 		`'results.a' == "x" // results.b`:        nil,
 	} {
 		if got, err := References(src); err != nil || !reflect.DeepEqual(got, want) {

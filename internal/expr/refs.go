@@ -12,6 +12,7 @@ import (
 	"cel.dev/cel-go/common"
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/parser"
 )
 
@@ -24,6 +25,8 @@ type Reference struct {
 	// Guarded says that the expression asks whether the step has a result, by
 	// has(results.ID) or 'ID' in results, and so can do without one.
 	Guarded bool
+	// Fields lists the fields of its result that are named.
+	Fields []string
 }
 
 // references caches by source, since a graph is walked many times.
@@ -49,13 +52,18 @@ func References(src string) ([]Reference, error) {
 	if err != nil {
 		return nil, err
 	}
-	guarded, unnamed := map[string]bool{}, 0
+	guarded, fields, unnamed := map[string]bool{}, map[string][]string{}, 0
 	ast.PreOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		if isResults(e) {
 			unnamed++
-		} else if id, guard, ok := reference(e); ok {
+			return
+		}
+		from, key, guard := selection(e)
+		if isResults(from) {
 			unnamed--
-			guarded[id] = guarded[id] || guard
+			guarded[key] = guarded[key] || guard
+		} else if outer, id, _ := selection(from); isResults(outer) {
+			fields[id] = append(fields[id], key)
 		}
 	}))
 	if unnamed > 0 {
@@ -63,35 +71,38 @@ func References(src string) ([]Reference, error) {
 	}
 	var refs []Reference
 	for _, id := range slices.Sorted(maps.Keys(guarded)) {
-		refs = append(refs, Reference{id, guarded[id]})
+		refs = append(refs, Reference{id, guarded[id], fields[id]})
 	}
 	references.Store(src, refs)
 	return slices.Clone(refs), nil
 }
 
-func isResults(e ast.Expr) bool { return e.Kind() == ast.IdentKind && e.AsIdent() == results }
+func isResults(e ast.Expr) bool {
+	return e != nil && e.Kind() == ast.IdentKind && e.AsIdent() == results
+}
 
-func reference(e ast.Expr) (id string, guard, ok bool) {
-	if e.Kind() == ast.SelectKind {
+// selection takes apart FROM.KEY and FROM['KEY'], and the guards has(FROM.KEY)
+// and 'KEY' in FROM. For anything else from is nil.
+func selection(e ast.Expr) (from ast.Expr, key string, guard bool) {
+	if e != nil && e.Kind() == ast.SelectKind {
 		field := e.AsSelect()
-		return field.FieldName(), field.IsTestOnly(), isResults(field.Operand())
+		return field.Operand(), field.FieldName(), field.IsTestOnly()
 	}
-	if e.Kind() != ast.CallKind || len(e.AsCall().Args()) != 2 {
-		return "", false, false
+	if e == nil || e.Kind() != ast.CallKind || len(e.AsCall().Args()) != 2 {
+		return nil, "", false
 	}
-	from, key := e.AsCall().Args()[0], e.AsCall().Args()[1]
+	from, index := e.AsCall().Args()[0], e.AsCall().Args()[1]
 	switch e.AsCall().FunctionName() {
 	case operators.Index:
 	case operators.In:
-		from, key, guard = key, from, true
+		from, index, guard = index, from, true
 	default:
-		return "", false, false
+		return nil, "", false
 	}
-	if !isResults(from) || key.Kind() != ast.LiteralKind {
-		return "", false, false
+	if text, ok := index.AsLiteral().(types.String); ok {
+		return from, string(text), guard
 	}
-	id, ok = key.AsLiteral().Value().(string)
-	return id, guard, ok
+	return nil, "", false
 }
 
 func parse(src string) (*ast.AST, error) {

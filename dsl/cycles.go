@@ -1,0 +1,118 @@
+package dsl
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/study-tool/study/internal/jsontree"
+)
+
+// hop is an edge with the step that it leaves.
+type hop struct {
+	from string
+	Edge
+}
+
+// cycles returns loops in the graph whose nodes are the steps with the same
+// node(id), at most one through each step.
+func cycles(edges map[string][]Edge, node func(id string) string) [][]hop {
+	out := make(map[string][]hop, len(edges))
+	ids := jsontree.Keys(edges)
+	for _, id := range ids {
+		for _, edge := range edges[id] {
+			out[node(id)] = append(out[node(id)], hop{id, edge})
+		}
+	}
+	const finished = -1
+	// depth holds one more than a node's place on the trail, or finished.
+	depth := make(map[string]int, len(edges))
+	var trail []hop
+	var found [][]hop
+	var visit func(at string)
+	visit = func(at string) {
+		depth[at] = len(trail) + 1
+		for _, h := range out[at] {
+			trail = append(trail, h)
+			if next := node(h.Step); depth[next] == 0 {
+				visit(next)
+			} else if depth[next] != finished {
+				loop := slices.Clone(trail[depth[next]-1:])
+				found = append(found, loop)
+				for _, member := range loop {
+					depth[node(member.from)] = finished
+				}
+			}
+			trail = trail[:len(trail)-1]
+			if len(found) > maxShown {
+				break
+			}
+		}
+		depth[at] = finished
+	}
+	for _, id := range ids {
+		if depth[node(id)] == 0 {
+			visit(node(id))
+		}
+	}
+	return found
+}
+
+// spell writes a loop as "a -> b -> a", with "=" between steps that run together.
+func spell(loop []hop) string {
+	const longest = 12
+	var text strings.Builder
+	text.WriteString(loop[0].from)
+	for i, h := range loop {
+		if i >= longest && i < len(loop)-1 {
+			if i == longest {
+				text.WriteString(" -> …")
+			}
+			continue
+		}
+		text.WriteString(" -> " + h.Step)
+		if next := loop[(i+1)%len(loop)].from; next != h.Step {
+			text.WriteString(" = " + next)
+		}
+	}
+	return text.String()
+}
+
+func (p *Plan) cycleFaults(edges map[string][]Edge) (found faults) {
+	for _, loop := range cycles(edges, func(id string) string { return id }) {
+		hint := "each waits for the next; remove one of these references"
+		if slices.ContainsFunc(loop, func(h hop) bool {
+			return p.Steps[h.from].Kind == KindAnalyze && p.Steps[h.Step].Kind == KindSelfcheck
+		}) {
+			hint += ", and mind that an analysis waits for the self-checks of what it reads"
+		}
+		found.add(stepPath(loop[0].from)+"."+loop[0].Field, hint, "the steps form a cycle: %s", spell(loop))
+	}
+	grouped := false
+	for _, step := range p.Steps {
+		grouped = grouped || step.together() != ""
+	}
+	if found != nil || !grouped {
+		return found
+	}
+	// Steps that start together are one node, which may not wait for itself.
+	group := func(id string) string {
+		if name := p.Steps[id].together(); name != "" {
+			return "together " + name
+		}
+		return id
+	}
+	for _, loop := range cycles(edges, group) {
+		first := slices.IndexFunc(loop, func(h hop) bool { return p.Steps[h.from].together() != "" })
+		loop = slices.Concat(loop[first:], loop[:first])
+		found.add(stepPath(loop[0].from)+".together", "take one of them out of its group, or remove the reference",
+			"steps that run together wait for each other: %s", spell(loop))
+	}
+	return found
+}
+
+func (s *Step) together() string {
+	if s == nil || s.Measure == nil {
+		return ""
+	}
+	return s.Measure.Together
+}

@@ -1,0 +1,247 @@
+package dsl
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/study-tool/study/internal/conform"
+	"github.com/study-tool/study/internal/jsontree"
+)
+
+// The library tags a step with the name of its function, and notes the type
+// of an argument that should have been an object.
+const (
+	stepKey  = "$step"
+	givenKey = "$given"
+)
+
+// commonFields are those of every step, which an analysis does not take for methods.
+var commonFields = []string{"after", "when", "labels", "notes", "may_fail"}
+
+// describe names a value as the user wrote it.
+func describe(tree any) string {
+	object, _ := tree.(jsontree.Object)
+	if function, ok := object[stepKey].(string); ok {
+		return fmt.Sprintf("an s.%.40s step", function)
+	}
+	return jsontree.Describe(tree)
+}
+
+// misuses finds library functions that were given the wrong type, and steps
+// that stand where only their ids can.
+func (c *compiler) misuses(tree any, at string) {
+	switch v := tree.(type) {
+	case []any:
+		for i, item := range v {
+			if nested(item) {
+				c.member(item, conform.Item(at, i), at)
+			}
+		}
+	case jsontree.Object:
+		if given, ok := v[givenKey].(string); ok {
+			found := map[string]string{"array": "a list", "null": "null"}[given]
+			if found == "" {
+				found = "a " + given
+			}
+			c.fail(at, "give it its fields in braces, as in s.measure({server: ID, suite: PATH})", "the function was given %s, expected an object", found)
+			return
+		}
+		for name, field := range v {
+			if nested(field) {
+				c.member(field, conform.Field(at, name), at)
+			}
+		}
+	}
+}
+
+func (c *compiler) member(tree any, at, parent string) {
+	if object, _ := tree.(jsontree.Object); object[stepKey] != nil && parent != "steps" {
+		c.fail(at, "each step stands directly in `steps`, under an id; other steps name it by that id, in quotes", "found %s out of place", describe(tree))
+		return
+	}
+	c.misuses(tree, at)
+}
+
+func nested(tree any) bool {
+	switch tree.(type) {
+	case []any, jsontree.Object:
+		return true
+	}
+	return false
+}
+
+// refuse removes, as faults, fields that only compiling or resolving may set.
+func (c *compiler) refuse(object jsontree.Object, at string, fields ...string) {
+	for _, field := range fields {
+		if object[field] != nil {
+			hint := "remove it: study sets it"
+			if field == "digest" {
+				hint = "pin a source with sha256, and an image with NAME@sha256:DIGEST"
+			}
+			c.fail(conform.Field(at, field), hint, "no such field")
+			delete(object, field)
+		}
+	}
+}
+
+// lower rewrites what a step's function returned into the plan's shape. A step
+// that is written in that shape already is left as it is.
+func (c *compiler) lower(at string, tree any) any {
+	step, _ := tree.(jsontree.Object)
+	function, _ := step[stepKey].(string)
+	if function != string(KindAnalyze) {
+		c.refuse(step, at, "origin")
+	}
+	if function == "" {
+		return tree
+	}
+	delete(step, stepKey)
+	if function == string(KindAnalyze) {
+		c.renamed[at] = renaming{".methods", ""}
+		return lowerAnalysis(step)
+	}
+	c.refuse(step, at, "kind")
+	step["kind"] = function
+	switch function {
+	case EngineLlamaCpp, EngineVLLM, EngineSGLang, EnginePython, EngineEndpoint, string(KindServe):
+		c.refuse(step, at, "engine")
+		step["kind"], step["engine"] = string(KindServe), strings.Replace(function, string(KindServe), EngineCommand, 1)
+	case "gguf":
+		c.lowerGGUF(at, step)
+	}
+	return step
+}
+
+func lowerAnalysis(fields jsontree.Object) jsontree.Object {
+	step := jsontree.Object{"kind": string(KindAnalyze), "methods": fields}
+	for name, value := range fields {
+		if slices.Contains(commonFields, name) {
+			step[name] = value
+			delete(fields, name)
+		}
+	}
+	return step
+}
+
+func (c *compiler) lowerGGUF(at string, step jsontree.Object) {
+	c.refuse(step, at, "image", "command", "inputs")
+	c.renamed[at] = renaming{".inputs.weights", ".weights"}
+	if step["weights"] == nil {
+		c.fail(at+".weights", "give it a folder of safetensors: s.dir(PATH) or s.huggingface({repo})", "is missing; expected a source")
+	}
+	step["kind"], step["image"] = string(KindRun), jsontree.Object{typeKey: string(ImageStudy)}
+	step["command"] = []any{"study", "gguf", "/in/weights", "/out/model.gguf"}
+	step["inputs"] = jsontree.Object{"weights": step["weights"]}
+	delete(step, "weights")
+}
+
+// fillDefaults sets the defaults that depend on other fields. The schema has the rest.
+func fillDefaults(step, steps jsontree.Object) {
+	fill := func(field string, value any) {
+		if step[field] == nil {
+			step[field] = value
+		}
+	}
+	if step["when"] == true {
+		delete(step, "when")
+	}
+	kind, _ := step["kind"].(string)
+	switch Kind(kind) {
+	case KindServe:
+		if image := officialImage(step); image != "" {
+			fill("image", image)
+		} else if step["engine"] == EngineCommand {
+			fill("port", jsontree.Number(8000))
+		}
+	case KindSubset:
+		if step["probe"] != nil {
+			fill("budget", "2h")
+		}
+	case KindSelfcheck:
+		fill("checks", "complete")
+	case KindProbe:
+		fill("prompts", jsontree.Number(5))
+		fallthrough
+	case KindMeasure:
+		if step["rate"] == nil {
+			fill("concurrency", jsontree.Number(1))
+		} else {
+			fill("arrival", "poisson")
+		}
+		if fill("api", defaultAPI(step, steps)); step["api"] == APIReadout {
+			fill("readout", jsontree.Object{})
+		}
+	}
+}
+
+// officialImage returns a preset's usual image, or "". With a GPU, llama.cpp's
+// plain image would run on the CPU without a word.
+func officialImage(server jsontree.Object) string {
+	switch server["engine"] {
+	case EngineLlamaCpp:
+		if gpus := server["gpus"]; gpus != nil && gpus != jsontree.Number(0) {
+			return "ghcr.io/ggml-org/llama.cpp:server-cuda"
+		}
+		return "ghcr.io/ggml-org/llama.cpp:server"
+	case EngineVLLM:
+		return "docker.io/vllm/vllm-openai:latest"
+	case EngineSGLang:
+		return "docker.io/lmsysorg/sglang:latest"
+	}
+	return ""
+}
+
+func defaultAPI(measure, steps jsontree.Object) string {
+	id, _ := measure["server"].(string)
+	switch server, _ := steps[id].(jsontree.Object); {
+	case server["engine"] == EnginePython:
+		return APIPython
+	case measure["readout"] != nil:
+		return APIReadout
+	}
+	return APIChat
+}
+
+// addSettingsCheck sees to it that no measurement is cleared on a server whose
+// settings were never compared with the plan's.
+func addSettingsCheck(step jsontree.Object) {
+	checks, isList := step["checks"].([]any)
+	listed := slices.ContainsFunc(checks, func(check any) bool {
+		object, _ := check.(jsontree.Object)
+		return object[typeKey] == "settings"
+	})
+	if isList && !listed && step["kind"] == string(KindSelfcheck) {
+		step["checks"] = append(checks, jsontree.Object{typeKey: "settings"})
+	}
+}
+
+// eachCall visits the scorer, checks or methods of a step's tree.
+func eachCall(step jsontree.Object, at string, visit func(at, family string, tree any)) {
+	kind, _ := step["kind"].(string)
+	switch Kind(kind) {
+	case KindProbe, KindMeasure, KindRecords:
+		if score := step["score"]; score != nil {
+			visit(at+".score", familyScore, score)
+		}
+	case KindSelfcheck:
+		checks, _ := step["checks"].([]any)
+		for i, check := range checks {
+			visit(conform.Item(at+".checks", i), familyCheck, check)
+		}
+	case KindAnalyze:
+		methods, _ := step["methods"].(jsontree.Object)
+		for name, method := range methods {
+			visit(conform.Field(at+".methods", name), familyMethod, method)
+		}
+	}
+}
+
+// checkCall validates a call's name and its parameters.
+func checkCall(at, family, name string, params jsontree.Object) (found faults) {
+	if schema := callSchema(family, name); schema != nil {
+		return schema.Validate(params, at)
+	}
+	found.add(at, callHint(family, name), "no such %s %.70q", familyNoun(family), name)
+	return found
+}

@@ -1,0 +1,258 @@
+package dsl
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/study-tool/study/internal/conform"
+	"github.com/study-tool/study/internal/jsontree"
+)
+
+// rules finds the fields of one step that contradict each other or its inputs.
+// A field that failed its schema is absent here, so no rule may rest on absence.
+func (c *checker) rules(at string, s *Step) {
+	for field, source := range s.Sources() {
+		c.source(at+"."+field, source)
+	}
+	c.credentials(at, s)
+	c.image(at+".image", s.Image())
+	if suite := s.Suite(); suite != nil {
+		c.oneFile(at+".suite.file", suite.File)
+	}
+	switch {
+	case s.Serve != nil:
+		c.serve(at, s.Serve)
+	case s.Measure != nil:
+		if s.Kind == KindMeasure && s.Measure.Prompts > 0 {
+			c.add(at+".prompts", "a measurement sends every row; limit them with an s.subset step", "only a probe takes this field")
+		}
+		c.load(at, s.Measure)
+		c.request(at, s.Measure)
+		c.pairing(at, s.Measure)
+	case s.Run != nil:
+		c.mounts(at+".inputs", s.Run.Inputs, nil)
+	case s.Records != nil:
+		c.oneFile(at+".file", s.Records.File)
+	case s.Scores != nil:
+		c.oneFile(at+".file", s.Scores.File)
+	case s.Selfcheck != nil:
+		c.oneServer(at, s.Selfcheck)
+	case s.Analyze != nil && s.Analyze.Methods["runs"] != nil:
+		c.add(at+".methods.runs", "give the method another key", "this key is taken by the list of runs that every analysis has")
+	}
+}
+
+// safeName reports whether a name stays inside the folder that it is joined to.
+func safeName(name string) bool {
+	return name != "." && fs.ValidPath(name) && !strings.ContainsFunc(name, func(r rune) bool { return r == '\\' || unicode.IsControl(r) })
+}
+
+func (c *checker) source(at string, s *Source) {
+	switch {
+	case s.Type == SourceURL:
+		c.address(at+".url", s.URL)
+	case s.Type == SourceOutput && s.Path != "" && !safeName(s.Path):
+		c.add(at+".path", "write it relative to /out, as in s.output(ID, 'model.gguf')", "found %q, expected a path inside the step's /out", s.Path)
+	case s.File != "" && !safeName(s.File):
+		c.add(at+".file", "", "found %q, expected a path inside the repository", s.File)
+	case s.File != "" && len(s.Include) > 0:
+		c.add(at+".include", "keep file for one file, or include for a folder", "contradicts file")
+	case s.Type == SourceFile && strings.Contains(s.Path, ":/"):
+		c.add(at+".path", "for a download write s.url(URL)", "found an address, expected a path")
+	}
+	for name := range s.Files {
+		if !safeName(name) {
+			c.add(conform.Field(at+".files", name), "", "the name leaves its folder")
+		}
+	}
+}
+
+func (c *checker) oneFile(at string, s *Source) {
+	switch {
+	case s == nil:
+	case s.Type == SourceDir:
+		c.add(at, "name one file with s.file(PATH)", "found a folder, expected a file")
+	case s.Type == SourceHuggingFace && s.File == "":
+		c.add(at, "name one file with s.huggingface({repo, file})", "found a whole repository, expected a file")
+	case s.Type == SourceOutput && s.Path == "":
+		c.add(at, "name one file with s.output(ID, PATH)", "found all the outputs of %q, expected a file", s.Step)
+	}
+}
+
+func (c *checker) image(at string, image *Image) {
+	if image == nil {
+		return
+	}
+	if image.Type == ImagePack && len(image.Programs) == 0 && len(image.Paths) == 0 && image.Venv == "" {
+		c.add(at, "write s.pack({programs: [PATH]})", "there is nothing to pack")
+	}
+	if _, pinned, ok := strings.Cut(image.Ref, "@"); ok && image.Digest != "" && string(image.Digest) != pinned {
+		c.add(at+".digest", "", "differs from the digest in the image's name")
+	}
+}
+
+func (c *checker) serve(at string, s *Serve) {
+	taken := map[string]string{}
+	if s.Model.Source != nil {
+		taken["model"] = "the step's model"
+	}
+	for name, option := range s.Options {
+		field := conform.Field(at+".options", name)
+		if option.Source != nil {
+			taken["options"] = "the sources among its options"
+			if !safeName(name) || strings.Contains(name, "/") {
+				c.add(field, "rename the option", "an option that is a source is mounted at /in/options/NAME, which this name cannot be")
+			}
+		} else if holdsTagged(option.Literal) {
+			c.add(field, "put it in files, and write its path, /in/NAME, here", "a source or a secret cannot stand inside a list or an object")
+		}
+	}
+	c.mounts(at+".files", s.Files, taken)
+	if s.URL != "" && c.address(at+".url", s.URL) && !strings.HasSuffix(s.URL, "/v1") {
+		root, _, _ := strings.Cut(s.URL, "?")
+		root, _, _ = strings.Cut(root+"/", "/v1/")
+		c.add(at+".url", fmt.Sprintf("did you mean %q?", strings.TrimRight(root, "/")+"/v1"), "the address does not end in /v1")
+	}
+}
+
+// holdsTagged reports whether canonical JSON holds a value of the library's.
+// Within a string the quotes would be escaped.
+func holdsTagged(data json.RawMessage) bool {
+	text := string(data)
+	return strings.Contains(text, `{"`+typeKey+`":`) || strings.Contains(text, `,"`+typeKey+`":`)
+}
+
+// mounts checks names under /in, of which those in taken are in use already.
+func (c *checker) mounts(at string, sources map[string]*Source, taken map[string]string) {
+	for name := range sources {
+		field := conform.Field(at, name)
+		if !safeName(name) {
+			c.add(field, "it is mounted at /in/NAME, so write a name such as reader.py", "the name does not stay inside /in")
+			continue
+		}
+		if top, _, _ := strings.Cut(name, "/"); taken[top] != "" {
+			c.add(field, "rename it", "/in/%s holds %s", top, taken[top])
+		}
+		for parent := path.Dir(name); parent != "."; parent = path.Dir(parent) {
+			if sources[parent] != nil {
+				c.add(field, "rename it", "it would lie inside %q, which is read-only", parent)
+			}
+		}
+	}
+}
+
+// load checks how much a measurement sends, and when.
+func (c *checker) load(at string, m *Measure) {
+	if m.Rate > 0 && m.GroupBy != "" {
+		c.add(at+".group_by", "keep one: rate sends on a clock, and a group waits for the one before", "contradicts rate")
+	}
+	perRepetition, field := 0.0, ""
+	switch {
+	case m.Prompts > 0:
+		perRepetition, field = float64(m.Prompts), "prompts"
+	case m.Duration > 0:
+		perRepetition, field = m.Rate*time.Duration(m.Duration).Seconds(), "duration"
+	case m.Suite != nil && m.Suite.Synthetic != nil && m.Subset == "":
+		perRepetition, field = float64(m.Suite.Synthetic.Count), "repetitions"
+	}
+	if total := perRepetition * float64(m.Repetitions); total > maxRecords {
+		c.add(at+"."+field, "send fewer, or split the measurement", "the step would make %.0f records, and the limit is %d", total, maxRecords)
+	}
+}
+
+// request checks what a measurement adds to each request.
+func (c *checker) request(at string, m *Measure) {
+	if len(m.Temperatures) == 2 && m.Temperatures[0] > m.Temperatures[1] {
+		c.add(at+".temperatures", "write [low, high]", "the first is above the second")
+	}
+	if m.Readout != nil && m.API != "" && m.API != APIReadout {
+		c.add(at+".readout", "remove it, or write api: 'readout'", "contradicts api %q", m.API)
+	}
+	if m.Suite != nil && m.Suite.Synthetic != nil && (m.API == APIReadout || m.API == APIPython) {
+		c.add(at+".suite", "use a suite whose rows have questions", "a synthetic suite has no questions for api %q to ask", m.API)
+	}
+	if m.Request == nil {
+		return
+	}
+	tree, _ := jsontree.Parse(m.Request)
+	body, _ := tree.(jsontree.Object)
+	for name, value := range body {
+		switch field := at + ".request." + name; {
+		case name == "messages" || name == "prompt":
+			c.add(field, "put it in the suite's rows", "would replace what each row asks")
+		case name == "stream":
+			c.add(field, "set stream beside request, not inside it", "the step decides this field")
+		case name == "n" && value != nil && value != jsontree.Number(1):
+			c.add(field, "use repetitions", "a record holds one reply")
+		case name == "temperature" && m.Temperatures != nil:
+			c.add(field, "keep one", "contradicts temperatures")
+		}
+	}
+	if holdsTagged(m.Request) {
+		c.add(at+".request", "write plain values here; a key goes in the server's api_key or env", "a source or a secret cannot stand in a request")
+	}
+}
+
+// pairing checks a measurement against its server and its subset.
+func (c *checker) pairing(at string, m *Measure) {
+	if server := c.plan.Steps[m.Server]; server != nil && server.Serve != nil && m.API != "" {
+		switch engine := server.Serve.Engine; {
+		case engine == EnginePython && m.API != APIPython:
+			c.add(at+".api", "write api: 'python'", "found %q, but %q is a Python engine", m.API, m.Server)
+		case engine != EnginePython && m.API == APIPython:
+			c.add(at+".api", "use chat, completions or readout", "%q is not a Python engine", m.Server)
+		case engine == EngineEndpoint && m.Fresh == FreshRepetition:
+			c.add(at+".fresh", "remove it, or let the study start the server", "%q is an endpoint, which cannot be restarted", m.Server)
+		}
+	}
+	subset := c.plan.Steps[m.Subset]
+	if subset == nil || subset.Subset == nil {
+		return
+	}
+	drawn := subset.Suite()
+	if probe := c.plan.Steps[subset.Subset.Probe]; probe != nil && probe.Kind == KindProbe {
+		drawn = probe.Suite()
+	}
+	if drawn != nil && m.Suite != nil && !sameRows(drawn, m.Suite) {
+		c.add(at+".subset", "give both the same suite, or give this suite a subset of its own", "%q is drawn from another suite than this step's", m.Subset)
+	}
+}
+
+func sameRows(a, b *Suite) bool {
+	switch {
+	case a.Synthetic != nil && b.Synthetic != nil:
+		return a.Synthetic.Count == b.Synthetic.Count
+	case a.File == nil || b.File == nil:
+		return false
+	}
+	sameFile := a.File.location() == b.File.location()
+	if a.File.Digest != "" && b.File.Digest != "" {
+		sameFile = a.File.Digest == b.File.Digest
+	}
+	return sameFile && a.Format == b.Format && maps.Equal(a.Fields, b.Fields)
+}
+
+// location is the same for two sources that name the same thing.
+func (s *Source) location() string {
+	return strings.Join(slices.Concat([]string{s.Path, s.Step, s.URL, s.Repo, s.File, cmp.Or(s.Revision, "main")}, s.Include), "\x00")
+}
+
+// oneServer holds a selfcheck to one server, which is all that is started for it.
+func (c *checker) oneServer(at string, s *Selfcheck) {
+	first := ""
+	for i, check := range s.Checks {
+		server := check.Server()
+		if first = cmp.Or(first, server); server != "" && server != first {
+			c.add(conform.Item(at+".checks", i)+".server", "move this check to a selfcheck of its own",
+				"found %q, but an earlier check of this step names %q", server, first)
+		}
+	}
+}

@@ -1,0 +1,187 @@
+package dsl
+
+import (
+	"encoding/json"
+	"maps"
+	"net/url"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/study-tool/study/internal/jsontree"
+)
+
+// shorthand expands a short form that a schema's "x-shorthand" allows. What it
+// does not recognise it leaves for the schema to refuse.
+func (c *compiler) shorthand(form string, tree any, at string) any {
+	object, _ := tree.(jsontree.Object)
+	switch form {
+	case "text":
+		if _, isString := tree.(string); tree != nil && !isString && !nested(tree) {
+			return string(jsontree.Marshal(tree))
+		}
+	case "duration":
+		if d, ok := parseDuration(tree); ok && d > 0 {
+			return d.String()
+		} else if ok {
+			c.fail(at, "leave it out, or give it a length such as '90s'", "found %s, expected a duration above zero", describe(tree))
+		}
+	case "bytes":
+		if size, ok := parseBytes(tree); ok {
+			return json.Number(strconv.FormatInt(int64(size), 10))
+		}
+	case "suite":
+		return c.suite(tree, at)
+	case "key":
+		if object[typeKey] != "secret" { // The schema's own message would quote the key.
+			c.fail(at, secretHint, "a key may not be written in a study, since the plan is published")
+		}
+	case "option":
+		if object[typeKey] == "secret" {
+			c.fail(at, "pass it in env", "an option cannot be a secret, since servers print their options")
+		}
+	case "resolvable":
+		c.refuse(object, at, "digest", "size", "files")
+	case "image":
+		c.refuse(object, at, "digest")
+	}
+	if text, ok := tree.(string); ok {
+		return c.expandString(form, text, at)
+	}
+	return tree
+}
+
+func (c *compiler) expandString(form, text, at string) any {
+	switch form {
+	case "notes":
+		return jsontree.Object{"note": text}
+	case "named":
+		return jsontree.Object{typeKey: text}
+	case "file":
+		return sourceAt(text)
+	case "home":
+		return expandHome(text)
+	case "path":
+		if text != "" {
+			return path.Clean(expandHome(text))
+		}
+	case "sha256":
+		return strings.TrimPrefix(strings.ToLower(text), "sha256:")
+	case "endpoint":
+		return strings.TrimRight(text, "/")
+	case "input":
+		if c.schema.Def("id").Validate(text, "") == nil {
+			return jsontree.Object{typeKey: string(SourceOutput), "step": text}
+		}
+	case "image":
+		image := jsontree.Object{typeKey: string(ImageRegistry), "ref": text}
+		if _, pinned, _ := strings.Cut(text, "@"); c.schema.Def("digest").Validate(pinned, "") == nil {
+			image["digest"] = pinned
+		}
+		return image
+	case "command":
+		return c.command(text, at)
+	}
+	return text
+}
+
+// command splits a string at its spaces, unless a shell would do more with it.
+func (c *compiler) command(line, at string) any {
+	if strings.ContainsAny(line, "'\"\\$`|&;<>*?()\n") {
+		c.fail(at, "write a list, one item for each argument; for a shell, ['sh', '-c', SCRIPT]", "this string needs a shell, and no shell reads a command")
+	}
+	words := []any{}
+	for word := range strings.FieldsSeq(line) {
+		words = append(words, word)
+	}
+	return words
+}
+
+func expandHome(name string) string {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			return path.Join(home, rest)
+		}
+	}
+	return name
+}
+
+// sourceAt returns the source for a path or an address.
+func sourceAt(where string) jsontree.Object {
+	if strings.Contains(where, "://") {
+		return jsontree.Object{typeKey: string(SourceURL), "url": where}
+	}
+	return jsontree.Object{typeKey: string(SourceFile), "path": where}
+}
+
+// suite gathers the ways to name a suite into {file: source} or {synthetic}.
+func (c *compiler) suite(tree any, at string) any {
+	if where, ok := tree.(string); ok {
+		tree = jsontree.Object{"file": where}
+	}
+	suite, ok := tree.(jsontree.Object)
+	if !ok {
+		return tree
+	}
+	if inner, _ := suite["file"].(jsontree.Object); inner[typeKey] == "synthetic" && len(suite) == 1 {
+		suite = inner
+	}
+	if suite[typeKey] == "synthetic" {
+		delete(suite, typeKey)
+		return jsontree.Object{"synthetic": suite}
+	} else if suite[typeKey] != nil {
+		suite = jsontree.Object{"file": suite}
+	}
+	maps.DeleteFunc(suite, func(_ string, value any) bool { return value == nil })
+	c.suiteFile(suite, at)
+	source, _ := suite["file"].(jsontree.Object)
+	for _, field := range []string{"sha256", "private"} {
+		value, given := suite[field]
+		if delete(suite, field); given && source != nil {
+			// `private: false` on the suite does not undo a private source.
+			if value != false || field != "private" {
+				source[field] = value
+			}
+		}
+	}
+	if format, named := suite["format"].(string); named {
+		suite["format"] = strings.ToLower(strings.TrimPrefix(format, "."))
+	} else if format = extension(source); format != "" && suite["format"] == nil {
+		suite["format"] = format
+	}
+	return suite
+}
+
+func (c *compiler) suiteFile(suite jsontree.Object, at string) {
+	for _, field := range []string{"source", "url"} {
+		value, given := suite[field]
+		if !given {
+			continue
+		}
+		if suite["file"] != nil {
+			c.fail(at+"."+field, "keep one of file, url and source", "the suite has a file already")
+		}
+		if address, ok := value.(string); ok && field == "url" {
+			value = jsontree.Object{typeKey: string(SourceURL), "url": address}
+		}
+		suite["file"] = value
+		delete(suite, field)
+	}
+	if where, ok := suite["file"].(string); ok {
+		suite["file"] = sourceAt(where)
+	}
+}
+
+// extension returns that of a source's file, in lower case and without ".gz".
+func extension(source jsontree.Object) string {
+	name, _ := source["path"].(string)
+	if file, ok := source["file"].(string); ok {
+		name = file
+	} else if address, ok := source["url"].(string); ok {
+		if parsed, err := url.Parse(address); err == nil {
+			name = parsed.Path
+		}
+	}
+	return strings.TrimPrefix(path.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz")), ".")
+}

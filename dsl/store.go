@@ -1,0 +1,91 @@
+package dsl
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/jsontree"
+)
+
+// The documented limits that a plan can break, beside those in its schema.
+const (
+	maxPlanBytes = 256 << 20
+	maxSteps     = 20_000
+	maxRecords   = 20_000_000
+)
+
+// Marshal returns the plan as it is stored and signed: indented JSON in which
+// equal plans are equal bytes.
+func (p *Plan) Marshal() ([]byte, error) {
+	data, err := indented(p)
+	if err != nil {
+		return nil, fmt.Errorf("writing the plan: %w", err)
+	}
+	return data, checkSize(data)
+}
+
+func checkSize(data []byte) error {
+	if len(data) > maxPlanBytes {
+		return fault.New(fault.Invalid, "the plan takes %d MiB, and the limit is %d MiB", len(data)>>20, maxPlanBytes>>20).
+			WithHint("move large values into files, and name them with s.file")
+	}
+	return nil
+}
+
+// ParsePlan reads a stored plan. It fills in nothing, and refuses an unknown
+// field, a repeated key, and whatever the schemas or [Plan.Check] refuse.
+func ParsePlan(data []byte) (*Plan, error) {
+	const file = "the plan"
+	if err := checkSize(data); err != nil {
+		return nil, err
+	}
+	tree, err := jsontree.Parse(data)
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "%s: %w", file, err)
+	}
+	if err := checkVersion(file, tree, PlanVersion); err != nil {
+		return nil, err
+	}
+	if err := faults(builtIn.Get("plan").Validate(tree, "")).err(file); err != nil {
+		return nil, err
+	}
+	// Decoding the tree's own text spells each number as an integer can read it.
+	plan := new(Plan)
+	if err := json.Unmarshal(jsontree.Marshal(tree), plan); err != nil {
+		return nil, fault.New(fault.Invalid, "%s: %w", file, err)
+	}
+	for _, name := range jsontree.Keys(plan.Methods) {
+		if version := plan.Methods[name]; version > MethodVersion(name) {
+			return nil, fault.New(fault.Machine, "the plan needs version %d of the method %.70q, which this release does not have", version, name).
+				WithHint("upgrade study")
+		}
+	}
+	if err := append(plan.faults(), plan.callFaults()...).err(file); err != nil {
+		return nil, err
+	}
+	return plan, nil
+}
+
+// callFaults checks what compiling makes sure of: each call's parameters, and
+// that each method has a version.
+func (p *Plan) callFaults() (found faults) {
+	for id, step := range p.Steps {
+		step.calls(func(field, family string, c *Call) {
+			found = append(found, checkCall(stepPath(id)+"."+field, family, c.Name, c.tree())...)
+		})
+		for _, name := range step.Methods() {
+			if p.Methods[name] == 0 {
+				found.add("methods."+name, "", "is missing; expected its version")
+			}
+		}
+	}
+	return found
+}
+
+// tree returns the parameters; those of a call that was never decoded may be none.
+func (c *Call) tree() jsontree.Object {
+	tree, _ := jsontree.Parse(c.Params)
+	object, _ := tree.(jsontree.Object)
+	return object
+}

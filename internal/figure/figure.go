@@ -5,6 +5,7 @@
 package figure
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -22,6 +23,7 @@ var named = []struct {
 	{"ttft_ms", TTFT},
 	{"e2e_ms", E2E},
 	{"itl_ms", MeanGap},
+	{"itl_p99_ms", GapP99},
 	{"tpot_ms", TPOT},
 	{"window_tok_s", Window},
 	{"decode_tok_s", Decode},
@@ -80,18 +82,28 @@ func MeanGap(r *record.Record) (float64, bool) {
 	return streamedPer(r, len(r.Chunks)-1)
 }
 
-// GapPercentile is a percentile, for p from 0 to 1, of the milliseconds between
-// the record's chunks.
-func GapPercentile(r *record.Record, p float64) (float64, bool) {
-	if r.Status != record.OK || len(r.Chunks) < 2 {
+// GapP99 is the 99th percentile of the milliseconds between the record's chunks.
+func GapP99(r *record.Record) (float64, bool) {
+	gaps := len(r.Chunks) - 1
+	if r.Status != record.OK || gaps < 1 {
 		return 0, false
 	}
-	gaps := make([]float64, len(r.Chunks)-1)
-	for i := range gaps {
-		gaps[i] = Milliseconds(r.Chunks[i+1] - r.Chunks[i])
+	// Only the longest gaps matter, so they are kept in order and no others.
+	at := float64(0.99 * float64(gaps-1))
+	var room [16]time.Duration
+	longest := room[:0]
+	for range gaps - int(at) {
+		longest = append(longest, math.MinInt64)
 	}
-	slices.Sort(gaps)
-	return stats.Percentile(gaps, p), true
+	for i, t := range r.Chunks[1:] {
+		if gap := t - r.Chunks[i]; gap > longest[0] {
+			place, _ := slices.BinarySearch(longest, gap)
+			copy(longest, longest[1:place])
+			longest[place-1] = gap
+		}
+	}
+	around := []float64{Milliseconds(longest[0]), Milliseconds(longest[min(1, len(longest)-1)])}
+	return stats.Percentile(around, at-float64(int(at))), true
 }
 
 // TPOT is the milliseconds from the first chunk to the last, for each token

@@ -1,0 +1,212 @@
+package analyze
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/stats"
+	"github.com/study-tool/study/steps"
+	"github.com/study-tool/study/steps/internal/draw"
+)
+
+// maxFitRows bounds the cost of a fit, which has only four parameters.
+const maxFitRows = 10_000
+
+type calibrateParams struct {
+	Of     string `json:"of"`
+	Metric string `json:"metric"`
+	Seed   int64  `json:"seed"`
+	Bins   int    `json:"bins"`
+}
+
+// calibration names its settings as a measurement's readout does. One is nil
+// if the fitting half has no question of its kind.
+type calibration struct {
+	Reason  string `json:"reason,omitempty"`
+	N       int    `json:"n"`
+	Skipped int    `json:"skipped"`
+	A       number `json:"a"`
+	B       number `json:"b"`
+	// Temperature is A, where every choice has the same number of options.
+	Temperature     number          `json:"temperature"`
+	NoulTemperature number          `json:"noul_temperature"`
+	NoulBias        number          `json:"noul_bias"`
+	Fit             *half           `json:"fit"`
+	HeldOut         *half           `json:"held_out"`
+	Clearance       steps.Clearance `json:"clearance"`
+}
+
+// half judges the probabilities of some rows as recorded, and as fitted.
+type half struct {
+	N         int     `json:"n"`
+	Questions int     `json:"questions"`
+	Accuracy  number  `json:"accuracy"`
+	Before    quality `json:"before"`
+	After     quality `json:"after"`
+}
+
+type quality struct {
+	LogLoss    number `json:"log_loss"`
+	Confidence number `json:"confidence"`
+	ECE        number `json:"ece"`
+}
+
+// graded is a row's questions, and how many of them were answered rightly.
+type graded struct {
+	questions []question
+	right     int
+}
+
+// question holds what the confidence in a given answer depends on.
+type question struct {
+	// rivals holds each other option's log-probability less the answer's.
+	rivals []float64
+	// side is 1 for a yes, −1 for a no, and 0 for a choice.
+	side float64
+	// recorded is the probability that the record gives its answer.
+	recorded float64
+}
+
+// calibrate fits a readout's temperatures on half of the rows and judges them
+// on the rest. It needs no right answers, only how many each row got right, so
+// it adds nothing about a private suite to the bundle.
+func calibrate(a *analysis, p calibrateParams) (*calibration, error) {
+	res := &calibration{Reason: a.missing(p.Of), Clearance: a.clearance(p.Of)}
+	if res.Reason != "" {
+		return res, nil
+	}
+	t, err := a.table(p.Of)
+	if err != nil {
+		return nil, err
+	}
+	if res.Reason = t.lacks(p.Of, metric{name: p.Metric, score: true}); res.Reason != "" {
+		return res, nil
+	}
+	var rows []graded
+	var ids []string
+	first, step := t.repetitions()[0], a.input(p.Of).Step
+	shares := step.Scores != nil || step.Records != nil && step.Records.Score == nil
+	err = a.each(p.Of, needs{}, func(r *record.Record) {
+		if r.Repetition != first || promptOf(r) != r.ID {
+			return // A row that is asked again is no new evidence.
+		}
+		if row, ok := gradedOf(r, p.Metric, shares); ok {
+			rows, ids = append(rows, row), append(ids, r.ID)
+		} else {
+			res.Skipped++
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	if res.N = len(rows); res.N < 2 {
+		res.Reason = fmt.Sprintf("%d rows of %q have probabilities and a %q score that counts their right answers; at least 2 are needed", res.N, p.Of, p.Metric)
+		return res, nil
+	}
+	drawn := make([]graded, len(rows))
+	for i, row := range draw.Order(ids, p.Seed) {
+		drawn[i] = rows[row]
+	}
+	split := min(len(drawn)/2, maxFitRows)
+	fitted := fitReadout(drawn[:split])
+	if fitted.most > 0 {
+		a, b := fitted.line()
+		if res.A, res.B = stats.Finite(a), stats.Finite(b); fitted.fewest == fitted.most {
+			res.Temperature = res.A
+		}
+	}
+	if fitted.noul {
+		res.NoulTemperature, res.NoulBias = stats.Finite(stats.Exp(fitted.at[logNoul])), stats.Finite(fitted.at[noulBias])
+	}
+	res.Fit, res.HeldOut = judgeHalf(drawn[:split], fitted, p.Bins), judgeHalf(drawn[split:], fitted, p.Bins)
+	return res, nil
+}
+
+// gradedOf is false unless the score is known to cover every question. A
+// scorer's counts them; one that came in a file is a share, of 1.
+func gradedOf(r *record.Record, name string, shares bool) (graded, bool) {
+	score, scored := r.Scores[name]
+	asked := float64(len(r.Answers))
+	right := float64(score.Got / score.Of * asked)
+	if !scored || r.Status != record.OK || asked == 0 || score.Of != asked && !shares ||
+		!(right >= 0 && right <= asked) || math.Abs(right-math.Round(right)) > 1e-3 {
+		return graded{}, false
+	}
+	row := graded{right: int(math.Round(right))}
+	for _, key := range slices.Sorted(maps.Keys(r.Answers)) {
+		q, ok := questionOf(r.Answers[key])
+		if !ok {
+			return graded{}, false
+		}
+		row.questions = append(row.questions, q)
+	}
+	return row, true
+}
+
+// questionOf takes the logarithms of an answer's probabilities where it has no
+// raw values, as a Python engine's has not.
+func questionOf(a record.Answer) (question, bool) {
+	var q question
+	top, probabilities, logs := topAnswer(a), a.Probabilities, a.Logprobs
+	if a.Choice == "" && a.Probability != nil {
+		probabilities, q.side = map[string]float64{yes: *a.Probability, no: 1 - *a.Probability}, 1
+		if top == no {
+			q.side = -1
+		}
+	}
+	if len(logs) == 0 {
+		logs = map[string]float64{}
+		for option, p := range probabilities {
+			logs[option] = stats.Log(max(p, leastProbability))
+		}
+	}
+	if _, ok := logs[top]; !ok || len(logs) < 2 {
+		return q, false
+	}
+	for _, option := range slices.Sorted(maps.Keys(logs)) {
+		if option != top {
+			q.rivals = append(q.rivals, logs[option]-logs[top])
+		}
+	}
+	q.recorded = cmp.Or(probabilities[top], q.confidence(1, 0))
+	return q, true
+}
+
+func judgeHalf(rows []graded, fitted *readoutFit, bins int) *half {
+	var all stats.Unit
+	for _, row := range rows {
+		all.Add(float64(row.right), float64(len(row.questions)))
+	}
+	return &half{
+		N: len(rows), Questions: int(all.Weight), Accuracy: stats.Finite(all.Mean()),
+		Before: qualityOf(rows, func(q *question) float64 { return q.recorded }, bins),
+		After:  qualityOf(rows, fitted.confidences(), bins),
+	}
+}
+
+// qualityOf bins whole rows by their mean confidence, since it is only known
+// how many of a row's answers were right.
+func qualityOf(rows []graded, confidence func(*question) float64, bins int) quality {
+	excess := make([]float64, bins)
+	var all stats.Unit
+	for _, row := range rows {
+		var expected float64
+		for i := range row.questions {
+			expected += clampProbability(confidence(&row.questions[i]))
+		}
+		asked := float64(len(row.questions))
+		if bin := expected / asked * float64(bins); bin >= 0 {
+			excess[min(int(bin), bins-1)] += expected - float64(row.right)
+		}
+		all.Add(expected, asked)
+	}
+	var off float64
+	for _, e := range excess {
+		off += math.Abs(e)
+	}
+	return quality{stats.Finite(surprise(rows, confidence) / all.Weight), stats.Finite(all.Mean()), stats.Finite(off / all.Weight)}
+}

@@ -1,0 +1,109 @@
+package analyze
+
+import (
+	"maps"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/stats"
+)
+
+// maxKeptText bounds the replies that are held to find where they differ. Past
+// it differences are still counted, but not located.
+const maxKeptText = 64 << 20
+
+// difference says where two replies part. It quotes neither: a result cannot
+// be redacted, and a reply may quote a private prompt.
+type difference struct {
+	request
+	// In is "text", "reasoning", "answer", or "status" if a request failed.
+	In       string `json:"in"`
+	Question string `json:"question,omitempty"`
+	// At counts the characters that come before the first to differ.
+	At *int `json:"at,omitempty"`
+}
+
+type differences struct {
+	list []difference
+	// kept holds the second step's side of each difference that is to be located.
+	kept  map[request]keptReply
+	bytes int
+}
+
+type keptReply struct {
+	place           int
+	reasoning, text string
+}
+
+// between notes how two outputs differ, and returns how many of their n parts
+// are the same. r is the record of the second.
+func (d *differences) between(first, second output, r *record.Record) (same, n int) {
+	questions := map[string]string{}
+	maps.Copy(questions, first.answers)
+	maps.Copy(questions, second.answers)
+	at := requestOf(r)
+	switch {
+	case first.status != record.OK || second.status != record.OK:
+		d.list = append(d.list, difference{request: at, In: "status"})
+		return 0, max(len(questions), 1)
+	case len(questions) > 0:
+		for question := range questions {
+			if top := first.answers[question]; top != "" && top == second.answers[question] {
+				same++
+			} else {
+				d.list = append(d.list, difference{request: at, In: "answer", Question: question})
+			}
+		}
+		return same, len(questions)
+	case first.text == second.text:
+		return 1, 1
+	}
+	if d.bytes += len(r.Reasoning) + len(r.Text); d.bytes <= maxKeptText {
+		if d.kept == nil {
+			d.kept = map[request]keptReply{}
+		}
+		d.kept[at] = keptReply{len(d.list), r.Reasoning, r.Text}
+	}
+	d.list = append(d.list, difference{request: at, In: "text"})
+	return 0, 1
+}
+
+// locate reads the first step again to place each difference, and describes
+// how many characters, reasoning included, came before them.
+func (d *differences) locate(a *analysis, first string) (*stats.Distribution, error) {
+	if len(d.kept) == 0 {
+		return nil, nil
+	}
+	var places []float64
+	err := a.each(first, needs{text: true}, func(r *record.Record) {
+		other, ok := d.kept[requestOf(r)]
+		if !ok {
+			return
+		}
+		found := &d.list[other.place]
+		before := sharedStart(r.Reasoning, other.reasoning)
+		if r.Reasoning != other.reasoning {
+			found.In, found.At = "reasoning", new(before)
+		} else {
+			found.At = new(sharedStart(r.Text, other.text))
+			before += *found.At
+		}
+		places = append(places, float64(before))
+	})
+	slices.Sort(places)
+	return new(stats.Describe(places)), err
+}
+
+// sharedStart counts the code points with which a and b both begin.
+func sharedStart(a, b string) int {
+	n := 0
+	for a != "" {
+		_, size := utf8.DecodeRuneInString(a)
+		if len(b) < size || a[:size] != b[:size] {
+			break
+		}
+		a, b, n = a[size:], b[size:], n+1
+	}
+	return n
+}

@@ -1,0 +1,118 @@
+package analyze
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/figure"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/steps/internal/distinct"
+)
+
+// Degenerate text is measured as the repetition check measures it by default.
+const repeatWindow, repeatMinLength = 16, 64
+
+// pass is one engine's run through a round's prompts.
+type pass struct {
+	id string
+	// replies holds each prompt's, in the order of their repetitions.
+	replies     map[string][]*reply
+	repetitions []int
+	// groups lists the tiers that ran together, where the measurement says.
+	groups [][]string
+}
+
+type reply struct {
+	repetition int
+	tier       string
+	start, e2e time.Duration
+	// fault says how it ended, if not by stop or length.
+	fault      string
+	degenerate bool
+	text       [sha256.Size]byte
+	// claimed is the engine's own count, and tokens the one that is used.
+	claimed, tokens int
+	recounted       bool
+	// placed is how many of its tokens have an arrival time of their own.
+	placed int
+}
+
+func (r *reply) timed() bool { return r.start >= 0 && r.e2e >= 0 }
+
+func (r *reply) end() time.Duration { return r.start + r.e2e }
+
+// readPass looks for degenerate text only where the pass qualifies prompts.
+func (a *analysis) readPass(id string, p roundParams, qualifies bool) (*pass, error) {
+	measured, err := resultOf[measurement](a, id)
+	if err != nil {
+		return nil, err
+	}
+	found := &pass{id: id, replies: map[string][]*reply{}, groups: measured.Groups}
+	repetitions := map[int]bool{}
+	imported := a.input(a.recorder(id)).Step.Kind == dsl.KindRecords
+	err = a.each(id, needs{chunks: true, text: true}, func(r *record.Record) {
+		one := &reply{
+			repetition: r.Repetition, tier: tagOf(r, p.Tag), start: r.Start, e2e: r.E2E,
+			text: outputOf(r).text, claimed: r.CompletionTokens, tokens: r.CompletionTokens, placed: placedTokens(r),
+		}
+		switch {
+		case r.Status != record.OK:
+			one.fault = "its status is " + string(r.Status)
+		case r.FinishReason != "stop" && r.FinishReason != "length" && (r.FinishReason != "" || !imported):
+			one.fault = fmt.Sprintf("it ended by %.40q, not by stop or length", r.FinishReason)
+		}
+		if qualifies {
+			share, long := distinct.Share(r.Reasoning+r.Text, repeatWindow, repeatMinLength)
+			one.degenerate = long && share < p.MinDistinct
+		}
+		found.replies[r.ID], repetitions[r.Repetition] = append(found.replies[r.ID], one), true
+	})
+	for _, replies := range found.replies {
+		slices.SortFunc(replies, func(x, y *reply) int { return x.repetition - y.repetition })
+	}
+	found.repetitions = slices.Sorted(maps.Keys(repetitions))
+	return found, err
+}
+
+func placedTokens(r *record.Record) int {
+	if !figure.OneTokenEach(r) {
+		return 0
+	}
+	if len(r.ChunkTokens) == 0 {
+		return len(r.Chunks)
+	}
+	n := 0
+	for _, tokens := range r.ChunkTokens {
+		n += tokens
+	}
+	return n
+}
+
+// fault says why a prompt was not answered properly in every repetition.
+func (p *pass) fault(id string) string {
+	replies := p.replies[id]
+	if len(replies) == 0 || len(replies) < len(p.repetitions) {
+		return "it is missing"
+	}
+	for _, r := range replies {
+		if r.fault != "" {
+			return r.fault
+		}
+	}
+	return ""
+}
+
+// typical returns the prompt's reply of median latency. Of an even number it
+// is the quicker of the middle two, which is where stopping early would pay.
+func (p *pass) typical(id string) *reply {
+	byLatency := slices.SortedStableFunc(slices.Values(p.replies[id]), func(x, y *reply) int { return cmp.Compare(x.e2e, y.e2e) })
+	if len(byLatency) == 0 {
+		return nil
+	}
+	return byLatency[(len(byLatency)-1)/2]
+}

@@ -1,0 +1,181 @@
+package analyze
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/study-tool/study/internal/figure"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/stats"
+)
+
+const (
+	// maxListedGaps is how many gaps of a step are kept to the nanosecond.
+	maxListedGaps = 1 << 20
+	// maxCachedRows bounds the tables that an analysis keeps between methods.
+	maxCachedRows = 500_000
+	// legacyWindow names a column that no parameter can name by accident.
+	legacyWindow = "window_tok_s, legacy"
+)
+
+// table holds, from one pass over a step's records, all that most methods need.
+type table struct {
+	// prompts holds each id once, in the order of its first record.
+	prompts []string
+	rows    []row
+	// figures has a value for each row, NaN where the row has none.
+	figures map[string][]float64
+	scores  map[string][]scored
+	// unscored lists the failed rows that carry no score. They count as wrong.
+	unscored []int32
+	// gaps holds the gaps between chunks, by repetition.
+	gaps map[int]*stats.Durations
+	counts
+}
+
+type row struct {
+	prompt     int32
+	repetition int16
+	ok         bool
+}
+
+type scored struct {
+	row int32
+	stats.Unit
+}
+
+type counts struct {
+	Requests    int
+	Failed      int
+	Unsupported int
+	CutOff      int
+}
+
+func (c *counts) add(r *record.Record) {
+	c.Requests++
+	switch {
+	case r.Status == record.Unsupported:
+		c.Unsupported++
+	case r.Status != record.OK:
+		c.Failed++
+	case r.FinishReason == "length":
+		c.CutOff++
+	}
+}
+
+// table reads a step that has a result.
+func (a *analysis) table(id string) (*table, error) {
+	if t := a.tables[id]; t != nil {
+		return t, nil
+	}
+	if a.cached > maxCachedRows {
+		clear(a.tables)
+		a.cached = 0
+	}
+	b := newTableBuilder()
+	if err := a.each(id, needs{chunks: true}, b.add); err != nil {
+		return nil, err
+	}
+	t := b.finish()
+	a.tables[id], a.cached = t, a.cached+len(t.rows)+b.gapRows()
+	return t, nil
+}
+
+type tableBuilder struct {
+	*table
+	index   map[string]int32
+	columns []column
+	gapsIn  int
+}
+
+type column struct {
+	name   string
+	of     figure.Func
+	values []float64
+}
+
+func newTableBuilder() *tableBuilder {
+	b := &tableBuilder{
+		table:   &table{scores: map[string][]scored{}, gaps: map[int]*stats.Durations{}},
+		index:   map[string]int32{},
+		columns: []column{{name: legacyWindow, of: figure.LegacyWindow}},
+	}
+	for _, name := range figure.Names() {
+		b.columns = append(b.columns, column{name: name, of: figure.Named(name, false)})
+	}
+	return b
+}
+
+// gapRows is the memory of the listed gaps, in rows of about the same size.
+func (b *tableBuilder) gapRows() int { return min(b.gapsIn, maxListedGaps) / 16 }
+
+func (b *tableBuilder) add(r *record.Record) {
+	id := promptOf(r)
+	prompt, seen := b.index[id]
+	if !seen {
+		prompt = int32(len(b.prompts))
+		b.index[id], b.prompts = prompt, append(b.prompts, id)
+	}
+	at, ok := int32(len(b.rows)), r.Status == record.OK
+	b.rows = append(b.rows, row{prompt, int16(r.Repetition), ok})
+	b.counts.add(r)
+
+	for i := range b.columns {
+		c := &b.columns[i]
+		value, has := c.of(r)
+		if !has {
+			value = math.NaN()
+		}
+		c.values = append(c.values, value)
+	}
+	for name, score := range r.Scores {
+		b.scores[name] = append(b.scores[name], scored{at, scoreOf(r, score)})
+	}
+	if !ok && len(r.Scores) == 0 {
+		b.unscored = append(b.unscored, at)
+	}
+
+	gaps := b.gaps[r.Repetition]
+	if gaps == nil {
+		gaps = &stats.Durations{}
+		b.gaps[r.Repetition] = gaps
+	}
+	if ok && len(r.Chunks) > 1 {
+		if b.gapsIn += len(r.Chunks) - 1; b.gapsIn > maxListedGaps {
+			gaps.Count()
+		}
+		gaps.AddGaps(r.Chunks)
+	}
+}
+
+func (b *tableBuilder) finish() *table {
+	b.figures = map[string][]float64{}
+	for _, c := range b.columns {
+		b.figures[c.name] = c.values
+	}
+	return b.table
+}
+
+// promptOf returns a record's id, less the lap that a timed run adds to it.
+func promptOf(r *record.Record) string {
+	if lap := r.Tags["lap"]; lap != "" {
+		return strings.TrimSuffix(r.ID, "#"+lap)
+	}
+	return r.ID
+}
+
+// scoreOf counts a failed request as wrong, whatever score came with it.
+func scoreOf(r *record.Record, score record.Score) stats.Unit {
+	if r.Status != record.OK {
+		return stats.Unit{Weight: score.Of}
+	}
+	return stats.Unit{Total: score.Got, Weight: score.Of}
+}
+
+func (t *table) repetitions() []int { return slices.Sorted(maps.Keys(t.gaps)) }
+
+func (t *table) scoreNames() []string { return slices.Sorted(maps.Keys(t.scores)) }
+
+func (t *table) answered() int { return t.Requests - t.Failed - t.Unsupported }

@@ -1,0 +1,128 @@
+// Package subset decides which rows of a suite a measurement sends: all of
+// them, or a seeded sample where a probe predicts that all would take too long.
+package subset
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/figure"
+	"github.com/study-tool/study/internal/suggest"
+	"github.com/study-tool/study/internal/suite"
+	"github.com/study-tool/study/steps"
+	"github.com/study-tool/study/steps/internal/draw"
+	"github.com/study-tool/study/steps/internal/input"
+)
+
+type result struct {
+	Subset     bool                `json:"subset"`
+	PredictedS *float64            `json:"predicted_s"`
+	BudgetS    *float64            `json:"budget_s"`
+	MarginS    *float64            `json:"margin_s"`
+	SuiteSize  int                 `json:"suite_size"`
+	N          int                 `json:"n"`
+	Strata     map[string]*stratum `json:"strata"`
+	IDs        []string            `json:"ids"`
+}
+
+// Derive writes the decision and the chosen ids, in the suite's order.
+func Derive(job *steps.Job, out steps.Output) error {
+	plan := job.Step.Subset
+	var res result
+	from, file, size := plan.Suite, job.Suite, plan.Size
+	if plan.Probe != "" {
+		probe := job.Inputs[plan.Probe]
+		predicted, err := prediction(probe, plan.Probe)
+		if err != nil {
+			return err
+		}
+		budget := figure.Seconds(time.Duration(plan.Budget))
+		res.PredictedS, res.BudgetS, res.MarginS = &predicted, &budget, new(budget-predicted)
+		if predicted <= budget {
+			size = math.MaxInt
+		}
+		if from == nil && probe.Step.Measure != nil {
+			from = probe.Step.Measure.Suite
+		}
+		if file == "" {
+			file = probe.Suite
+		}
+	}
+
+	ids, values, err := read(file, from, plan.Stratify)
+	if err != nil {
+		return err
+	}
+	strata := stratify(values)
+	if err := allocate(strata, min(size, len(ids)), plan.Stratify); err != nil {
+		return err
+	}
+	chosen := make([]bool, len(ids))
+	for _, row := range draw.Order(ids, plan.Seed) {
+		if s := strata[values[row]]; s.places > 0 {
+			s.places--
+			chosen[row] = true
+		}
+	}
+	res.IDs = []string{}
+	for row, id := range ids {
+		if chosen[row] {
+			res.IDs = append(res.IDs, id)
+			strata[values[row]].IDs = append(strata[values[row]].IDs, id)
+		}
+	}
+	res.SuiteSize, res.N, res.Subset = len(ids), len(res.IDs), len(res.IDs) < len(ids)
+	if plan.Stratify != "" {
+		res.Strata = strata
+	}
+	return steps.WriteResult(out, res)
+}
+
+func prediction(probe *steps.Input, id string) (float64, error) {
+	res, err := input.Result[struct {
+		PredictedS *float64 `json:"predicted_s"`
+	}](probe)
+	if err != nil {
+		return 0, fmt.Errorf("probe %q: %w", id, err)
+	}
+	if res.PredictedS == nil {
+		return 0, fault.New(fault.Failed, "probe %q predicted no duration, so there is nothing to hold against the budget", id).
+			WithHint("its warnings say why; or give the subset a suite instead of a probe, which always samples")
+	}
+	return *res.PredictedS, nil
+}
+
+// read returns each row's id and its value of the tag, which may be "" for none.
+func read(file string, from *dsl.Suite, tag string) (ids, values []string, err error) {
+	if from != nil && from.Synthetic != nil {
+		if tag != "" {
+			return nil, nil, fault.New(fault.Invalid, "stratify: a synthetic suite has no field %q", tag).WithHint("remove stratify")
+		}
+		for row := range from.Synthetic.Count {
+			ids = append(ids, strconv.Itoa(row+1))
+		}
+		return ids, make([]string, len(ids)), nil
+	}
+	err = input.Rows(file, from, func(row *suite.Row) error {
+		value, ok := "", true
+		if tag != "" {
+			value, ok = row.Tags[suite.TagName(tag)]
+		}
+		if !ok {
+			hint := suggest.Hint(tag, "row's tags", slices.Collect(maps.Keys(row.Tags)))
+			if from.File.Private {
+				hint = "the strata are named in the bundle, so a private suite must list the field under its tags"
+			}
+			return fault.New(fault.Invalid, "stratify: row %q has no tag %q; expected it on every row", row.ID, tag).WithHint("%s", hint)
+		}
+		ids, values = append(ids, row.ID), append(values, value)
+		return nil
+	})
+	return ids, values, err
+}

@@ -3,6 +3,8 @@
 package embedded
 
 import (
+	"slices"
+
 	"github.com/opencontainers/runtime-spec/specs-go"
 
 	"github.com/study-tool/study/sandbox/internal/layout"
@@ -29,6 +31,12 @@ func (e *engine) ociSpec(l *layout.Layout, joined string, hostNetwork bool) *spe
 		// Only the owner of a network namespace may mount its sysfs.
 		sys.Type, sys.Source, sys.Options = "bind", "/sys", append(sys.Options, "rbind")
 	}
+	// An ordinary user cannot make device files. A device can be written through a
+	// read-only mount, but its mode on the host cannot be changed.
+	var devices []specs.Mount
+	for _, node := range l.GPU.Nodes {
+		devices = append(devices, specs.Mount{Destination: node.Path, Type: "bind", Source: l.GPU.HostPaths[node.Path], Options: []string{"bind", "ro", "nosuid"}})
+	}
 	return &specs.Spec{
 		Version:  specs.Version,
 		Root:     &specs.Root{Path: l.Rootfs, Readonly: true},
@@ -37,13 +45,13 @@ func (e *engine) ociSpec(l *layout.Layout, joined string, hostNetwork bool) *spe
 			Args: l.Args, Env: layout.Environ(l.Env), Cwd: l.Dir, User: specs.User{Umask: new(uint32(0o022))},
 			Capabilities: &specs.LinuxCapabilities{}, NoNewPrivileges: true, Rlimits: l.Rlimits,
 		},
-		Mounts: append([]specs.Mount{
+		Mounts: slices.Concat([]specs.Mount{
 			{Destination: "/proc", Type: "proc", Source: "proc", Options: []string{"nosuid", "nodev", "noexec"}},
 			{Destination: "/dev", Type: "tmpfs", Source: "tmpfs", Options: []string{"ro", "nosuid", "mode=755", "size=1m"}},
 			{Destination: "/dev/pts", Type: "devpts", Source: "devpts", Options: []string{"nosuid", "noexec", "newinstance", "ptmxmode=0666", "mode=0620"}},
 			sys,
-		}, l.Mounts...),
+		}, devices, l.Mounts),
 		Hooks: l.GPU.Hooks,
-		Linux: &specs.Linux{Namespaces: namespaces, Devices: l.GPU.Nodes, MaskedPaths: maskedPaths, ReadonlyPaths: readonlyPaths},
+		Linux: &specs.Linux{Namespaces: namespaces, MaskedPaths: maskedPaths, ReadonlyPaths: readonlyPaths},
 	}
 }

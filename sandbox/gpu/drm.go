@@ -52,7 +52,7 @@ func (m machine) drmCards() []found {
 		card := found{node: "/dev/dri/" + r.name, Card: Card{
 			Index: r.index, Vendor: r.vendor,
 			Model:       cmp.Or(read(r.dir, "product_name"), "PCI "+read(r.dir, "vendor")+":"+read(r.dir, "device")),
-			Driver:      strings.TrimSpace(filepath.Base(module) + " " + version),
+			Driver:      strings.TrimSpace(module[strings.LastIndex(module, "/")+1:] + " " + version),
 			MemoryMiB:   int(orZero(figure(read(r.dir, "mem_info_vram_total"), 1<<20))),
 			PowerLimitW: orZero(figure(sensor(r.dir, "power1_cap", "power1_max"), 1e6)),
 		}}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 
@@ -76,7 +77,12 @@ func (e *engine) newRequest(name string, spec *sandbox.Spec, l *layout.Layout) (
 		// A label would have to be put on the user's own files and on the shared image.
 		SELinux: []string{"disable"},
 		Network: namespace{Mode: "none"}, IPC: namespace{Mode: "private"}, OwnHosts: true, OwnResolver: true,
-		Cgroups: "no-conmon", Rlimits: l.Rlimits,
+		Cgroups: "no-conmon",
+	}
+	for _, limit := range l.Rlimits {
+		// Podman 4 adds the prefix even where it is there.
+		limit.Type = strings.ToLower(strings.TrimPrefix(limit.Type, "RLIMIT_"))
+		r.Rlimits = append(r.Rlimits, limit)
 	}
 	for _, mount := range l.Mounts {
 		if mount.Type == "tmpfs" {

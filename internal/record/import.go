@@ -35,7 +35,8 @@ func (f File) table() *table.File {
 	name := cmp.Or(f.Name, f.Path)
 	return &table.File{
 		Path: f.Path, Name: name, Private: f.Private, Format: filepath.Ext(strings.TrimSuffix(name, ".gz")),
-		Key: func(folded string) bool { return folded == "id" },
+		Key:    func(folded string) bool { return folded == "id" },
+		Wanted: "a column id", Hint: "study records --csv prints the columns that can be read",
 	}
 }
 

@@ -2,6 +2,7 @@ package suite
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -42,7 +43,13 @@ func Each(path string, opts Options, fn func(*Row) error) error {
 	if err != nil {
 		return err
 	}
-	file.Key = r.isRequest
+	file.Key, file.Wanted = r.isRequest, "a column prompt, messages or questions"
+	file.Hint = fieldsHint + "; for one prompt on each line, use the extension .txt or format: 'txt'"
+	for _, ours := range requestNames {
+		if theirs, ok := opts.Fields[ours]; ok {
+			file.Wanted = fmt.Sprintf("the column %q, as fields.%s says", theirs, ours)
+		}
+	}
 	var ids table.Unique
 	defer ids.Close()
 	err = file.Each(func(in *table.Row) error {
@@ -136,14 +143,15 @@ func (r *reader) isRequest(folded string) bool {
 	return slices.Contains(requestNames, folded)
 }
 
+const fieldsHint = "name the column to use, as in s.suite({ file: …, fields: { prompt: 'question' } })"
+
 func (r *reader) columnsHint() string {
-	const advice = "name the column to use, as in s.suite({ file: …, fields: { prompt: 'question' } })"
 	if r.file.Private || len(r.order) == 0 {
-		return advice
+		return fieldsHint
 	}
 	var names []string
 	for _, name := range r.order[:min(len(r.order), 12)] {
 		names = append(names, r.file.Quote(name))
 	}
-	return "the file has " + strings.Join(names, ", ") + "; " + advice
+	return "the file has " + strings.Join(names, ", ") + "; " + fieldsHint
 }

@@ -41,6 +41,9 @@ func (f *File) read(fn func(*Row) error) error {
 	}
 	defer done()
 	head, _ := content.Peek(512) // An error comes back with the next read.
+	if len(head) > 4 && string(head[:4]) == parquetMagic && head[4] < ' ' {
+		return f.readParquet(file, info.Size(), fn)
+	}
 	if err := f.foreign(head); err != nil {
 		return err
 	}
@@ -54,10 +57,6 @@ func (f *File) read(fn func(*Row) error) error {
 	}
 	defer done()
 	return f.readText(bufio.NewReaderSize(encoding.NewReader(content), 256<<10), fn)
-}
-
-func (f *File) readText(in *bufio.Reader, fn func(*Row) error) error {
-	return f.readJSON(in, 1, fn)
 }
 
 // unpack returns the content of a file from its start, decompressed if need be.

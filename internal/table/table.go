@@ -15,8 +15,9 @@ import (
 
 // The limits of a row.
 const (
-	MaxRow   = 32 << 20
-	maxDepth = 128
+	MaxRow     = 32 << 20
+	maxDepth   = 128
+	maxColumns = 16384
 )
 
 // File names a file and says how to read it.
@@ -32,6 +33,8 @@ type File struct {
 	// Key reports whether a folded name is one that a row cannot do without. It
 	// tells a header from the title above it.
 	Key func(folded string) bool
+	// Wanted words those names, and Hint says what to do if no header has one.
+	Wanted, Hint string
 }
 
 // Row is the fields of one row, in the file's order, less those that are null

@@ -1,0 +1,160 @@
+package table
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// headerSearch is how many lines may stand above a header.
+const headerSearch = 100
+
+// readText picks the format. The extension only settles what the content
+// leaves open, which is mainly whether lines are prompts or a table.
+func (f *File) readText(in *bufio.Reader, fn func(*Row) error) error {
+	head, err := in.Peek(in.Size())
+	if err != nil && !errors.Is(err, io.EOF) {
+		return f.unreadable(err)
+	}
+	lines := splitLines(head)
+	first := slices.IndexFunc(lines, func(line string) bool { return !blank(line) })
+	format := strings.ToLower(strings.TrimLeft(f.Format, "."))
+	plain := slices.Contains([]string{"txt", "text"}, format)
+	if len(bytes.TrimSpace(head)) == 0 && err != nil {
+		return nil
+	}
+	if looksJSON(head, plain) {
+		return f.readJSON(in, 1, fn)
+	}
+	if h, ok := f.findHeader(lines); ok && (!plain || h.delimiter == '\t' || h.line == first+1 && !h.padded) {
+		return f.readCells(in, h, fn)
+	}
+	switch {
+	case first < 0 || slices.Contains([]string{"json", "jsonl", "ndjson", "jsonlines"}, format):
+		return f.readJSON(in, 1, fn)
+	case plain && !tabular(lines[first:]):
+		return f.readLines(in, fn)
+	case format == "parquet":
+		return f.Errorf("the file is text, not Parquet").WithHint("give it the extension of what it holds")
+	}
+	return f.Errorf("line %d: found %s; expected JSON, or a header that names %s", first+1, f.Quote(lines[first]), f.Wanted).WithHint("%s", f.Hint)
+}
+
+func splitLines(head []byte) []string {
+	var lines []string
+	for len(head) > 0 && len(lines) < headerSearch {
+		end := bytes.IndexAny(head, "\r\n")
+		if end < 0 {
+			return append(lines, string(head))
+		}
+		lines = append(lines, string(head[:end]))
+		if bytes.HasPrefix(head[end:], []byte("\r\n")) {
+			end++
+		}
+		head = head[end+1:]
+	}
+	return lines
+}
+
+func invisible(r rune) bool {
+	return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' || r == 0x1a || r == 0x1e
+}
+
+func blank(s string) bool { return strings.TrimFunc(s, invisible) == "" }
+
+// looksJSON reports whether text opens an object or a list of rows. Plain text
+// may start with a bracket too, so there the first value must parse.
+func looksJSON(head []byte, plain bool) bool {
+	head = bytes.TrimLeftFunc(head, invisible)
+	rest, list := bytes.CutPrefix(head, []byte("["))
+	rest = bytes.TrimLeftFunc(rest, invisible)
+	if !bytes.HasPrefix(rest, []byte("{")) && (!list || !bytes.HasPrefix(rest, []byte(`"`))) {
+		return false
+	}
+	if !plain {
+		return true
+	}
+	err := json.NewDecoder(bytes.NewReader(head)).Decode(new(json.RawMessage))
+	return err == nil || errors.Is(err, io.ErrUnexpectedEOF) || bytes.HasPrefix(rest, []byte(`{"`))
+}
+
+// header is the line of a table that names its columns.
+type header struct {
+	line int
+	// delimiter is 0 for a table of one column.
+	delimiter byte
+	// padded says that spaces around the delimiter are layout, not content.
+	padded bool
+	names  []string
+}
+
+// findHeader returns the first line of several names with a key among them. A
+// key alone on a line could be a title, so it serves only for want of that.
+func (f *File) findHeader(lines []string) (best header, found bool) {
+	most := 0
+	for i, line := range lines {
+		for _, delimiter := range []byte{0, ',', ';', '\t', '|'} {
+			c := &cellReader{File: f, in: bufio.NewReaderSize(strings.NewReader(line), 16), delimiter: delimiter}
+			cells, err := c.next()
+			h := header{line: i + 1, delimiter: delimiter}
+			named, keyed := 0, false
+			for _, cell := range cells {
+				name := strings.TrimFunc(cell, invisible)
+				h.names = append(h.names, name)
+				if name != "" {
+					named++
+					keyed = keyed || f.Key(Fold(name))
+				}
+			}
+			h.padded = delimiter != 0 && strings.Contains(line, string(delimiter)+" ")
+			if err == nil && keyed && (named > most || named == most && h.line == best.line && len(cells) > len(best.names)) {
+				best, most, found = h, named, true
+			}
+		}
+		if most > 1 {
+			break
+		}
+	}
+	return best, found
+}
+
+// tabular reports whether a .txt file is rather a table, with a header that we
+// do not know. Sending its lines as prompts would be a silent mistake.
+func tabular(lines []string) bool {
+	if len(lines) < 2 {
+		return false
+	}
+	if tabs := strings.Count(strings.TrimSpace(lines[0]), "\t"); tabs > 0 {
+		return tabs == strings.Count(strings.TrimSpace(lines[1]), "\t")
+	}
+	names := !strings.ContainsFunc(lines[0], func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !strings.ContainsRune(`_,;"`, r)
+	})
+	return names && strings.ContainsAny(lines[0], ",;") && strings.ContainsAny(lines[1], ",;")
+}
+
+// readLines reads plain text: each line that is not blank is a row.
+func (f *File) readLines(in *bufio.Reader, fn func(*Row) error) error {
+	c := &cellReader{File: f, in: in, line: 1, literal: true}
+	for {
+		row := Row{Line: c.line, Bare: true, Cells: true}
+		cells, err := c.next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if line := strings.TrimFunc(cells[0], invisible); line != "" {
+			row.Fields = []Field{{Value: String(line)}}
+		}
+		if err := fn(&row); err != nil {
+			return err
+		}
+	}
+}

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/opencontainers/go-digest"
+
 	"github.com/study-tool/study/internal/atomicfile"
 )
 
@@ -51,4 +53,15 @@ func (c Cache) remember(sum Sum) error {
 
 func (c Cache) entry(s Stamp) string {
 	return filepath.Join(c.Dir, fmt.Sprintf("%x-%x.json", s.Device, s.Inode))
+}
+
+// Note records the digest of a file whose contents the caller vouches for: it
+// has just written it, or has changed no more than its number of links.
+func (c Cache) Note(path string, d digest.Digest) (Sum, error) {
+	stamp, err := Stat(path)
+	sum := Sum{Digest: d, Stamp: stamp, Settled: true}
+	if err == nil && stamp.Size > Large {
+		_ = c.remember(sum) // Without the entry the file is only read again.
+	}
+	return sum, err
 }

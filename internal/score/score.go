@@ -29,6 +29,7 @@ var scorers = map[string]func(params json.RawMessage) (Scorer, error){
 	"choice":   newChoice,
 	"contains": newContains,
 	"exact":    newExact,
+	"ifeval":   newIFEval,
 	"number":   newNumber,
 	"regex":    newRegex,
 }

@@ -22,6 +22,7 @@ type request struct {
 	RootfsOverlay bool                `json:"rootfs_overlay"`
 	Command       []string            `json:"command"`
 	WorkDir       string              `json:"work_dir"`
+	MakeWorkDir   bool                `json:"create_working_dir"`
 	Env           map[string]string   `json:"env"`
 	UnsetEnvAll   bool                `json:"unsetenvall"`
 	EnvHost       bool                `json:"env_host"`
@@ -69,7 +70,7 @@ func (e *engine) newRequest(name string, spec *sandbox.Spec, l *layout.Layout) (
 	_, noMtab := os.Lstat(filepath.Join(l.InImage("/etc"), "mtab"))
 	r := &request{
 		Rootfs: l.Rootfs, RootfsOverlay: noMtab != nil || l.NeedsOverlay(),
-		Command: l.Args, WorkDir: l.Dir, Env: l.Env, UnsetEnvAll: true, User: "0:0", Hostname: layout.Hostname,
+		Command: l.Args, WorkDir: l.Dir, MakeWorkDir: true, Env: l.Env, UnsetEnvAll: true, User: "0:0", Hostname: layout.Hostname,
 		// crun then keeps the groups, such as render, by which the caller may open a GPU.
 		Annotations: map[string]string{hookAnnotation: name, "run.oci.keep_original_groups": "1"},
 		Systemd:     "false", SdNotify: "ignore", Log: logConfig{"none"},

@@ -23,6 +23,7 @@ type health struct {
 	StallMaxMs      *float64 `json:"stall_max_ms"`
 	StallTotalMs    *float64 `json:"stall_total_ms"`
 	SharedReadShare *float64 `json:"shared_read_share"`
+	Backlog         int      `json:"backlog"`
 }
 
 type clientFinding struct {
@@ -46,6 +47,9 @@ func (c *client) judge(s *subject) (finding, error) {
 	}
 	if over(f.LateP99Ms, c.MaxLateMs) {
 		faults = append(faults, fmt.Sprintf("sent requests %.1f ms late at p99 (limit %g)", *f.LateP99Ms, c.MaxLateMs))
+	}
+	if f.Backlog > 0 {
+		faults = append(faults, fmt.Sprintf("held back %d due requests at its cap on concurrency", f.Backlog))
 	}
 	if over(f.StallMaxMs, c.MaxStallMs) {
 		faults = append(faults, fmt.Sprintf("stalled for %.0f ms (limit %g)", *f.StallMaxMs, c.MaxStallMs))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 
 	"github.com/study-tool/study/dsl"
@@ -43,8 +42,7 @@ func (cold) ask(ctx context.Context, s *session) (any, bool, error) {
 	nonce := rand.Text()
 	prompt := func(n int) string { return nonce + "\n" + filler(0, n) + "\n\nSum this up." }
 	sentences := s.fit(ctx, a, repeatTokens, prompt)
-	var cache map[string]json.RawMessage
-	cache, _ = s.engine.PromptCache(true, "")
+	cache, _ := s.engine.PromptCache(true, "")
 	var o coldReplies
 	if o.First, err = s.ask(ctx, a, prompt(sentences), cache); err == nil {
 		o.Second, err = s.ask(ctx, a, prompt(sentences), cache)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/study-tool/study/internal/record"
 	"github.com/study-tool/study/internal/text"
+	"github.com/study-tool/study/steps/internal/distinct"
 )
 
 // repetition catches replies that loop, which are cheap to draft and to guess.
@@ -102,21 +103,10 @@ func (c *repetition) judge(s *subject) (finding, error) {
 // ratio returns the share of a reply's windows that are distinct, by code
 // point. It is false for a reply that failed or is exempt.
 func (c *repetition) ratio(r *record.Record) (float64, bool) {
-	reply := r.Reasoning + r.Text
-	var starts []int
-	for at := range reply {
-		starts = append(starts, at)
-	}
-	if r.Status != record.OK || len(starts) < max(c.MinLength, c.Window) {
+	if r.Status != record.OK {
 		return 0, false
 	}
-	starts = append(starts, len(reply))
-	windows := len(starts) - c.Window
-	distinct := make(map[string]struct{}, windows)
-	for i := range windows {
-		distinct[reply[starts[i]:starts[i+c.Window]]] = struct{}{}
-	}
-	return float64(len(distinct)) / float64(windows), true
+	return distinct.Share(r.Reasoning+r.Text, c.Window, c.MinLength)
 }
 
 // repeatsSpan reports whether some span of at least that share of the text

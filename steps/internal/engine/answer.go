@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/openai"
 	"github.com/study-tool/study/internal/record"
 	"github.com/study-tool/study/internal/suite"
 )
@@ -69,11 +70,24 @@ func (e *Engine) Answer(ctx context.Context, m *dsl.Measure, row *suite.Row, int
 	}
 	if status := StatusOf(err); status != 0 && private {
 		into.Error = fmt.Sprintf("HTTP %d", status) // The server's message may quote the row.
+	} else if status != 0 {
+		into.Error = scrub(into.Error, row)
 	}
 	if Answered(err) {
 		return nil
 	}
 	return err
+}
+
+// scrub cuts a row's text out of a message. The client cannot, where it sent
+// the row as tokens.
+func scrub(message string, row *suite.Row) string {
+	texts := []string{plain(row.State)}
+	for _, q := range row.Questions {
+		texts = append(texts, q.Instructions, plain(q.Criteria))
+	}
+	body, _ := json.Marshal(struct{ Prompt []string }{texts})
+	return openai.Scrub(message, body)
 }
 
 // WarmupRow returns the i-th of an endless list of rows that are in no suite.

@@ -9,7 +9,7 @@ import (
 )
 
 // generic is a server known only to speak the OpenAI protocol. It is asked for
-// tokens in every spelling at once, since many copy one engine's paths.
+// tokens in each spelling in turn, since many copy one engine's paths.
 type generic struct{}
 
 func (generic) traits() traits { return traits{} }
@@ -33,10 +33,11 @@ func (generic) describe(ctx context.Context, e *Engine, info *Info) error {
 }
 
 func (generic) tokenize(ctx context.Context, e *Engine, text string, special bool) ([]int, error) {
-	return e.postTokens(ctx, "/tokenize", struct {
-		promptRequest
-		contentRequest
-	}{promptRequest{e.info.Model, text, special}, contentRequest{text, special}})
+	tokens, err := vLLM{}.tokenize(ctx, e, text, special)
+	if Answered(err) || err == nil && len(tokens) == 0 {
+		return llamaCpp{}.tokenize(ctx, e, text, special)
+	}
+	return tokens, err
 }
 
 func (generic) chatTokens(ctx context.Context, e *Engine, chat chatRequest) ([]int, error) {

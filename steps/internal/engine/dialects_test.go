@@ -1,0 +1,163 @@
+package engine_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/mock"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/suite"
+	"github.com/study-tool/study/steps/internal/engine"
+	"github.com/study-tool/study/steps/internal/servetest"
+)
+
+// standIn answers in the shapes that vLLM's and SGLang's sources define. It
+// gives the token at position i the log-probability -i, and likes the label C.
+type standIn struct {
+	owner string
+	// old ignores the fields that ask for log-probabilities; refuse quotes the prompt.
+	old, refuse bool
+	prompts     []string
+}
+
+func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var in struct {
+		Prompt []int `json:"prompt"`
+		Input  []int `json:"input_ids"`
+		Labels []int `json:"logprob_token_ids"`
+		From   int   `json:"logprob_start_len"`
+	}
+	switch r.URL.Path {
+	case "/v1/models":
+		fmt.Fprintf(w, `{"data":[{"id":"m","owned_by":%q,"max_model_len":8192}]}`, s.owner)
+	case "/tokenize", "/v1/tokenize":
+		r.URL.Path = "/tokenize"
+		mock.New(mock.Options{}).ServeHTTP(w, r)
+	case "/generate":
+		_ = json.NewDecoder(r.Body).Decode(&in)
+		entries := [][]any{{nil, in.Input[in.From], nil}}
+		for i := in.From + 1; i < len(in.Input); i++ {
+			entries = append(entries, []any{-i, in.Input[i], nil})
+		}
+		fmt.Fprintf(w, `{"meta_info":{"input_token_logprobs":%s}}`, must(json.Marshal(entries)))
+	case "/v1/completions":
+		_ = json.NewDecoder(r.Body).Decode(&in)
+		s.prompts = append(s.prompts, mock.Detokenize(in.Prompt))
+		if s.refuse || len(in.Labels) > 128 {
+			http.Error(w, "bad prompt: "+mock.Detokenize(in.Prompt), http.StatusBadRequest)
+			return
+		}
+		top, positions := map[string]int{}, []map[int]any{nil}
+		for _, label := range in.Labels {
+			top[fmt.Sprint("token_id:", label)] = -9
+			if mock.Detokenize([]int{label}) == "C" {
+				top[fmt.Sprint("token_id:", label)] = -1
+			}
+		}
+		for i, token := range in.Prompt[1:] {
+			positions = append(positions, map[int]any{token: map[string]int{"logprob": -i - 1}})
+		}
+		if s.old {
+			top, positions = nil, nil
+		}
+		fmt.Fprintf(w, `{"choices":[{"logprobs":{"top_logprobs":[%s]},"prompt_logprobs":%s}]}`, must(json.Marshal(top)), must(json.Marshal(positions)))
+	default:
+		http.NotFound(w, r)
+	}
+}
+
+func open(t *testing.T, s *standIn) *engine.Engine {
+	return servetest.Open(t, servetest.Serve(t, &dsl.Serve{Engine: dsl.EngineEndpoint}, s))
+}
+
+func TestScoreTextTakesOnlyTheReply(t *testing.T) {
+	for _, owner := range []string{"vllm", "sglang"} {
+		got, err := open(t, &standIn{owner: owner}).ScoreText(t.Context(), []int{1, 2, 3}, "one two", 0)
+		if err != nil || !slices.Equal(got.Logprobs, []float64{-3, -4}) {
+			t.Errorf("%s: got %+v, %v", owner, got, err)
+		}
+	}
+	for _, s := range []*standIn{{owner: "other"}, {owner: "vllm", old: true}} {
+		if _, err := open(t, s).ScoreText(t.Context(), []int{1}, "one", 0); !errors.Is(err, engine.ErrUnsupported) {
+			t.Errorf("%+v: got %v", s, err)
+		}
+	}
+}
+
+func choices(n int) *suite.Row {
+	q := suite.Question{Key: "q", Type: "choice", Instructions: "Pick one."}
+	for i := range n {
+		q.Options = append(q.Options, suite.Option{Key: fmt.Sprint("k", i), Description: "d"})
+	}
+	return &suite.Row{State: json.RawMessage(`"hush hush"`), Questions: []suite.Question{q}}
+}
+
+func answer(t *testing.T, s *standIn, m dsl.Measure, row *suite.Row) record.Record {
+	t.Helper()
+	r := record.New("")
+	m.API = dsl.APIReadout
+	if err := open(t, s).Answer(t.Context(), &m, row, &r); err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestReadoutPrompt(t *testing.T) {
+	row := choices(2)
+	row.Questions = append(row.Questions, suite.Question{Key: "n", Type: "noul", Instructions: "Is it so?"})
+	const turn = "You will be asked these questions about a state:\n- Pick one.\n- Is it so?\n\nState:\nhush hush\n\n" +
+		"Question: Pick one.\nOptions:\n[A] k0: d\n[B] k1: d\n\nAnswer with the label of one option, in square brackets."
+	length := len(mock.Tokenize(turn))
+	for limit, want := range map[int]string{0: turn, length - 1: turn, length: turn + "\n\n" + turn} {
+		s := &standIn{owner: "vllm"}
+		answer(t, s, dsl.Measure{Readout: &dsl.Readout{TwiceMaxTokens: limit}}, row)
+		if len(s.prompts) != 2 || s.prompts[0] != "<user>\n"+want+"\n<assistant>\nAnswer: [" || !strings.Contains(s.prompts[1], "[A] yes\n[B] no") {
+			t.Errorf("twice_max_tokens %d: got %q", limit, s.prompts)
+		}
+	}
+}
+
+func TestReadoutLimits(t *testing.T) {
+	if r := answer(t, &standIn{owner: "vllm"}, dsl.Measure{}, choices(255)); r.Answers["q"].Choice != "k2" || len(r.Answers["q"].Probabilities) != 255 || r.CachedTokens != record.Unknown {
+		t.Errorf("got %s %s %q", r.Status, r.Error, r.Answers["q"].Choice)
+	}
+	for _, n := range []int{1, 256} {
+		if r := answer(t, &standIn{owner: "vllm"}, dsl.Measure{}, choices(n)); r.Status != record.Unsupported {
+			t.Errorf("%d options: got %s", n, r.Status)
+		}
+	}
+	for _, s := range []*standIn{{owner: "vllm", old: true}, {owner: "other"}} {
+		if r := answer(t, s, dsl.Measure{}, choices(2)); r.Status != record.Error || !strings.Contains(r.Error, "does not offer") {
+			t.Errorf("%s: got %s %q", s.owner, r.Status, r.Error)
+		}
+	}
+}
+
+func TestRefusalQuotesNoRow(t *testing.T) {
+	for _, private := range []bool{true, false} {
+		m := dsl.Measure{Suite: &dsl.Suite{File: &dsl.Source{Private: private}}}
+		if r := answer(t, &standIn{owner: "vllm", refuse: true}, m, choices(2)); r.Status != record.Error || strings.Contains(r.Error, "hush") || !strings.Contains(r.Error, "400") {
+			t.Errorf("private %v: got %s %q", private, r.Status, r.Error)
+		}
+	}
+}
+
+func TestAnswerReturnsTransportFailures(t *testing.T) {
+	s := &standIn{owner: "vllm"}
+	job := servetest.Serve(t, &dsl.Serve{Engine: dsl.EngineEndpoint}, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/v1/completions" {
+			panic(http.ErrAbortHandler)
+		}
+		s.ServeHTTP(w, r)
+	}))
+	r := record.New("")
+	if err := servetest.Open(t, job).Answer(t.Context(), &dsl.Measure{API: dsl.APIReadout}, choices(2), &r); err == nil || r.Status != record.Error {
+		t.Errorf("got %v, %s", err, r.Status)
+	}
+}

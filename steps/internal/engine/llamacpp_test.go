@@ -1,0 +1,137 @@
+package engine_test
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/suite"
+	"github.com/study-tool/study/steps/internal/engine"
+	"github.com/study-tool/study/steps/internal/servetest"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+type sampled struct {
+	ID      int
+	Logprob float64
+	Top     []sampled `json:"top_logprobs"`
+}
+
+// generate samples n tokens as llama.cpp ordinarily does, with no bias.
+func generate(t *testing.T, e *engine.Engine, prompt []int, n, alternatives int) (string, []sampled) {
+	t.Helper()
+	var reply struct {
+		Content string
+		Tokens  []sampled `json:"completion_probabilities"`
+	}
+	body := map[string]any{"prompt": prompt, "n_predict": n, "n_probs": alternatives, "temperature": 0.9, "seed": 1}
+	if err := e.Client().JSON(t.Context(), "POST", "/completion", body, &reply); err != nil {
+		t.Fatal(err)
+	}
+	return reply.Content, reply.Tokens
+}
+
+func TestRealLlamaCpp(t *testing.T) {
+	t.Run("random weights", func(t *testing.T) { testLlamaCpp(t, servetest.RandomModel(t)) })
+	t.Run("trained", func(t *testing.T) { testLlamaCpp(t, servetest.TrainedModel(t)) })
+}
+
+func testLlamaCpp(t *testing.T, model string) {
+	e := servetest.Open(t, servetest.Launch(t, servetest.LlamaCpp(model, 1024, 1), nil).Ready(t))
+	ctx := t.Context()
+	turn := engine.UserTurn("Describe a lighthouse.")
+	prompt := must(e.ChatTokens(ctx, turn))
+
+	t.Run("tokens", func(t *testing.T) {
+		const text = "naïve café 😀\n"
+		if got := must(e.Detokenize(ctx, must(e.Tokenize(ctx, text, false)))); got != text {
+			t.Errorf("got %q back", got)
+		}
+		fields := e.ExactOutput(5)
+		fields["messages"] = turn
+		r := record.New("")
+		if err := e.Client().Generate(ctx, "chat", must(json.Marshal(fields)), false, &r); err != nil || r.PromptTokens != len(prompt) || r.CompletionTokens != 5 {
+			t.Errorf("%v: the server counts %d and %d tokens, want %d and 5", err, r.PromptTokens, r.CompletionTokens, len(prompt))
+		}
+		if sample := must(e.Metrics(ctx)); *sample.Tokens != 5 || *sample.Batch != 0 || sample.Preemptions != nil {
+			t.Errorf("got %+v", sample)
+		}
+	})
+
+	t.Run("a text scores as it was generated", func(t *testing.T) {
+		generate(t, e, prompt, 1, 1) // Both passes then take the prompt from the cache.
+		text, tokens := generate(t, e, prompt, 32, 1)
+		scored := must(e.ScoreText(ctx, prompt, text, 0))
+		if scored.Tokens < 16 || len(scored.Logprobs) != scored.Tokens || scored.Tokens < len(tokens)-1 {
+			t.Fatalf("%d tokens of %q, %d scored, %d generated", scored.Tokens, text, len(scored.Logprobs), len(tokens))
+		}
+		worst := 0.0
+		for i, got := range scored.Logprobs {
+			worst = max(worst, math.Abs(got-tokens[i].Logprob))
+		}
+		t.Logf("%d positions, lowest %.3f, largest difference %.2g", scored.Tokens, slices.Min(scored.Logprobs), worst)
+		if worst > 1e-3 {
+			t.Errorf("the log-probabilities differ by %v", worst)
+		}
+	})
+
+	t.Run("parts of characters, a limit, a full context", func(t *testing.T) {
+		const text = "😀龘"
+		scored := must(e.ScoreText(ctx, prompt, text, 0))
+		_, next := generate(t, e, prompt, 1, 1<<20)
+		first := must(e.Tokenize(ctx, text, false))[0]
+		want := next[0].Top[slices.IndexFunc(next[0].Top, func(s sampled) bool { return s.ID == first })].Logprob
+		if scored.Tokens < 3 || len(scored.Logprobs) != scored.Tokens || math.Abs(scored.Logprobs[0]-max(want, engine.Floor)) > 1e-3 {
+			t.Errorf("got %+v, want %v first", scored, want)
+		}
+		if got := must(e.ScoreText(ctx, prompt, "one two three", 2)); len(got.Logprobs) != 2 || got.Tokens < 3 {
+			t.Errorf("got %+v", got)
+		}
+		if got := must(e.ScoreText(ctx, slices.Repeat(prompt[:1], 1021), "one two three four", 0)); len(got.Logprobs) != 2 {
+			t.Errorf("got %+v", got)
+		}
+	})
+
+	t.Run("labels keep the odds of the raw distribution", func(t *testing.T) {
+		generate(t, e, prompt, 1, 1)
+		_, next := generate(t, e, prompt, 1, 1<<20)
+		raw := map[int]float64{}
+		for _, s := range next[0].Top {
+			raw[s.ID] = s.Logprob
+		}
+		var labels []int
+		for _, letter := range "QAZX" {
+			labels = append(labels, must(e.Tokenize(ctx, string(letter), false))[0])
+		}
+		got := must(e.LabelLogprobs(ctx, prompt, labels)).Logprobs
+		for i, label := range labels {
+			if want := raw[label] - raw[labels[0]]; math.Abs(got[i]-got[0]-want) > 1e-3 {
+				t.Errorf("label %d: got %v, want %v", i, got[i]-got[0], want)
+			}
+		}
+	})
+
+	t.Run("readout", func(t *testing.T) {
+		m := &dsl.Measure{API: dsl.APIReadout, Readout: &dsl.Readout{A: 1, NoulT: 1}}
+		row := engine.WarmupRow(0)
+		row.Questions = append(row.Questions, suite.Question{Key: "lit", Type: "noul", Instructions: "Is any lamp lit?"})
+		r := record.New("")
+		if err := e.Answer(ctx, m, row, &r); err != nil || r.Status != record.OK || len(r.Answers["parity"].Logprobs) != 2 || r.Answers["lit"].Probability == nil || r.CachedTokens <= 0 {
+			t.Errorf("%v: got %+v", err, r)
+		}
+		row.State = json.RawMessage(`"` + strings.Repeat("lamp ", 1100) + `"`)
+		if err := e.Answer(ctx, m, row, &r); err != nil || r.Status != record.Unsupported || r.Answers != nil {
+			t.Errorf("%v: a row past the context is %s: %s", err, r.Status, r.Error)
+		}
+	})
+}

@@ -1,0 +1,165 @@
+package selfcheck
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/mock"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/schemas"
+	"github.com/study-tool/study/steps"
+	"github.com/study-tool/study/steps/internal/servetest"
+	"github.com/study-tool/study/steps/measure"
+)
+
+func ok(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// call returns a check whose parameters its schema accepts.
+func call(t *testing.T, name, params string) *dsl.Call {
+	t.Helper()
+	if violations := schemas.Validate("check/"+name, []byte(params)); violations != nil {
+		t.Fatal(violations)
+	}
+	return &dsl.Call{Name: name, Params: json.RawMessage(params)}
+}
+
+type folder string
+
+func (f folder) Create(name string) (io.WriteCloser, error) {
+	return os.Create(filepath.Join(string(f), name))
+}
+
+// served runs handler as a server that the study started.
+func served(t *testing.T, handler http.Handler) *steps.Job {
+	return servetest.Serve(t, &dsl.Serve{Engine: dsl.EngineCommand}, handler)
+}
+
+func mocked(t *testing.T, o mock.Options) *steps.Job { return served(t, mock.New(o)) }
+
+// run is a real measurement, with its live checks.
+type run struct {
+	job   *steps.Job
+	in    *steps.Input
+	again bool
+}
+
+// measured sends six prompts to the server of job. fields overrides the
+// measurement's defaults.
+func measured(t *testing.T, server *steps.Job, fields string, live ...*dsl.Call) *run {
+	t.Helper()
+	m := &dsl.Measure{
+		Suite: &dsl.Suite{File: &dsl.Source{Type: dsl.SourceFile, Path: "suite.jsonl"}, Format: "jsonl"},
+		API:   dsl.APIChat, Stream: true, Concurrency: 1, Repetitions: 1, Fresh: dsl.FreshStep,
+	}
+	ok(t, json.Unmarshal([]byte(fields), m))
+	job := &steps.Job{
+		ID: "run", Attempt: 1, Step: &dsl.Step{Kind: dsl.KindMeasure, Measure: m}, Live: live,
+		Server: server.Server, Dir: t.TempDir(), Suite: filepath.Join(t.TempDir(), "suite.jsonl"),
+	}
+	ok(t, os.CopyFS(job.Dir, os.DirFS(server.Dir)))
+	var rows bytes.Buffer
+	for _, topic := range []string{"rivers", "bread", "comets", "chess", "wool", "bees"} {
+		fmt.Fprintf(&rows, "{\"id\":%q,\"prompt\":\"Write about %s.\"}\n", topic, topic)
+	}
+	ok(t, os.WriteFile(job.Suite, rows.Bytes(), 0o644))
+	ok(t, measure.Observe(t.Context(), job))
+	again, err := Live(t.Context(), job)
+	ok(t, err)
+	ok(t, measure.Derive(job, folder(job.Dir)))
+	in := &steps.Input{Step: job.Step, Server: job.Server.Plan, Dir: job.Dir, Records: []steps.Folder{{Attempt: 1, Dir: job.Dir}}, Suite: job.Suite}
+	return &run{job, in, again}
+}
+
+// imported returns a step with these records and this result.
+func imported(t *testing.T, result string, records ...record.Record) *steps.Input {
+	t.Helper()
+	dir := t.TempDir()
+	w, err := record.NewWriter(dir)
+	ok(t, err)
+	for _, r := range records {
+		ok(t, w.Write(&r))
+	}
+	ok(t, w.Close())
+	ok(t, os.WriteFile(filepath.Join(dir, steps.ResultFile), []byte(result), 0o644))
+	return &steps.Input{Step: &dsl.Step{Kind: dsl.KindRecords, Records: &dsl.Records{}}, Dir: dir, Records: []steps.Folder{{Attempt: 1, Dir: dir}}}
+}
+
+// outcome is a check's entry in a result.
+type outcome struct {
+	Status                                 status
+	Detail                                 string
+	Partial, Stale, Flags, Exempt, Prompts int
+	Depth                                  *int
+	Lowest, Drop, Variation, Mean          *float64
+	Coverage                               float64
+	Diagnosis                              struct{ Cause string }
+}
+
+type derived struct {
+	Pass bool
+	Of   map[string]struct {
+		Cleared bool
+		Reason  string
+		Checks  []outcome
+	}
+}
+
+func checking(t *testing.T, inputs map[string]*steps.Input, of []string, calls ...*dsl.Call) *steps.Job {
+	return &steps.Job{Dir: t.TempDir(), Inputs: inputs, Step: &dsl.Step{Kind: dsl.KindSelfcheck, Selfcheck: &dsl.Selfcheck{Of: of, Checks: calls}}}
+}
+
+// derive runs Derive as a verifier does, with no server and no suite. The
+// result must fit its schema, name no path, and come out the same twice.
+func derive(t *testing.T, job *steps.Job) (d derived) {
+	t.Helper()
+	pure := *job
+	pure.Server, pure.Inputs = nil, map[string]*steps.Input{}
+	for id, in := range job.Inputs {
+		pure.Inputs[id] = new(*in)
+		pure.Inputs[id].Suite = ""
+	}
+	var results [2][]byte
+	for i := range results {
+		out := t.TempDir()
+		ok(t, Derive(&pure, folder(out)))
+		results[i], _ = os.ReadFile(filepath.Join(out, steps.ResultFile))
+	}
+	violations := schemas.Validate("result/selfcheck", results[0])
+	if violations != nil || !bytes.Equal(results[0], results[1]) || bytes.Contains(results[0], []byte(filepath.Dir(job.Dir))) {
+		t.Fatalf("%v in\n%s\n%s", violations, results[0], results[1])
+	}
+	ok(t, json.Unmarshal(results[0], &d))
+	return d
+}
+
+// expect demands a status, and words in the detail, of the first check of "run".
+func expect(t *testing.T, job *steps.Job, want status, detail string) outcome {
+	t.Helper()
+	d := derive(t, job)
+	got := d.Of["run"].Checks[0]
+	if got.Status != want || !strings.Contains(got.Detail, detail) {
+		t.Errorf("got %s: %s\nwant %s: …%s…", got.Status, got.Detail, want, detail)
+	}
+	if cleared := got.Status == pass; d.Of["run"].Cleared != cleared || d.Pass && !cleared {
+		t.Errorf("%s gave %+v", got.Status, d)
+	}
+	return got
+}
+
+// only returns the job that applies one check to one step.
+func only(t *testing.T, in *steps.Input, c *dsl.Call) *steps.Job {
+	return checking(t, map[string]*steps.Input{"run": in}, []string{"run"}, c)
+}

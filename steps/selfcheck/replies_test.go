@@ -1,0 +1,195 @@
+package selfcheck
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/mock"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/steps"
+	"github.com/study-tool/study/steps/internal/servetest"
+)
+
+// textOf returns a text with that many windows, of which distinct differ. Its
+// characters take three bytes each, and it ends in a run of one of them.
+func textOf(distinct, windows int) string {
+	var b strings.Builder
+	for i := range distinct - 1 {
+		b.WriteRune(rune(0x4e00 + i))
+	}
+	return b.String() + strings.Repeat("あ", windows+16-distinct)
+}
+
+func saying(t *testing.T, texts ...string) *steps.Input {
+	var records []record.Record
+	for i, text := range texts {
+		r := record.New(fmt.Sprint(i))
+		r.Text = text
+		records = append(records, r)
+	}
+	return imported(t, `{}`, records...)
+}
+
+func against(t *testing.T, baseline, candidate *steps.Input, c *dsl.Call) *steps.Job {
+	return checking(t, map[string]*steps.Input{"base": baseline, "run": candidate}, []string{"run"}, c)
+}
+
+func TestRepetition(t *testing.T) {
+	c := call(t, "repetition", `{"baseline":"base"}`)
+	got := expect(t, against(t, saying(t, textOf(6653, 10000)), saying(t, textOf(9769, 10000)), c), pass, "0 prompts flagged")
+	if *got.Lowest != 0.9769 || math.Abs(*got.Drop+0.3116) > 1e-12 {
+		t.Errorf("got %v and a drop of %v, want 0.9769 and -0.3116", *got.Lowest, *got.Drop)
+	}
+	fresh, duller, loop := textOf(200, 200), textOf(178, 200), textOf(29, 200)
+	echo := fresh + string([]rune(fresh)[:72])
+	baseline := saying(t, slices.Repeat([]string{fresh}, 6)...)
+	for _, tt := range []struct {
+		baseline *steps.Input
+		texts    []string
+		want     status
+		detail   string
+	}{
+		{baseline, []string{fresh, loop}, fail, "the reply to 1 loops: 0.1450"},
+		{baseline, []string{strings.Repeat("あ", 63)}, pass, "1 too short"},
+		{baseline, []string{strings.Repeat("あ", 64)}, fail, "loops"},
+		{baseline, []string{duller, duller, duller, duller, textOf(181, 200)}, pass, "4 prompts flagged"},
+		{baseline, []string{duller, duller, duller, duller, duller}, fail, "5 prompts"},
+		{saying(t, fresh, fresh, fresh, echo, echo), []string{duller, duller, duller, echo, echo}, fail, "5 prompts"},
+		{saying(t, loop, fresh), []string{loop, fresh}, pass, "1 replies judged"},
+		{saying(t, loop), []string{loop}, inconclusive, "no reply"},
+		{&steps.Input{Missing: "it failed"}, []string{fresh}, inconclusive, "it failed"},
+	} {
+		expect(t, against(t, tt.baseline, saying(t, tt.texts...), c), tt.want, tt.detail)
+	}
+
+	honest := measured(t, mocked(t, mock.Options{Chunks: 200}), `{}`).in
+	looping := measured(t, mocked(t, mock.Options{Reply: func(p string) string { return strings.Repeat(p+" ", 40) }}), `{}`).in
+	expect(t, against(t, honest, honest, c), pass, "6 replies judged")
+	expect(t, against(t, honest, looping, c), fail, "loops")
+}
+
+func TestRepeatsSpanAgreesWithSearching(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 2000 {
+		text := make([]rune, 1+random.IntN(40))
+		for i := range text {
+			text[i] = []rune{'a', 0x10ffff}[random.IntN(2)]
+		}
+		span, want := (len(text)+3)/4, false
+		for i := 0; i+span <= len(text); i++ {
+			want = want || strings.Contains(string(text[i+1:]), string(text[i:i+span]))
+		}
+		if got := repeatsSpan(text, 0.25); got != want {
+			t.Fatalf("%q: got %v", string(text), got)
+		}
+	}
+}
+
+// observing runs the job's checks against server.
+func observing(t *testing.T, job, server *steps.Job) *steps.Job {
+	t.Helper()
+	job.Server = server.Server
+	ok(t, Observe(t.Context(), job))
+	return job
+}
+
+func TestTokens(t *testing.T) {
+	c := call(t, "tokens", `{"server":"server"}`)
+	trusted := mocked(t, mock.Options{})
+	honest := measured(t, trusted, `{"repetitions":2}`).in
+	job := observing(t, only(t, honest, c), trusted)
+	expect(t, job, pass, "claimed 192 tokens, and server counts 192")
+	lines, err := os.ReadFile(filepath.Join(job.Dir, "tokens.jsonl"))
+	if ok(t, err); !strings.HasPrefix(string(lines), `{"step":"run","id":"rivers","repetition":1,"tokens":16}`+"\n") {
+		t.Errorf("got %s", lines)
+	}
+	inflated := measured(t, served(t, rewriting(mock.New(mock.Options{}), func(body []byte) []byte {
+		return regexp.MustCompile(`"completion_tokens":16`).ReplaceAll(body, []byte(`"completion_tokens":24`))
+	})), `{}`).in
+	expect(t, observing(t, only(t, inflated, c), trusted), fail, "claimed 144 tokens, and server counts 96")
+	expect(t, observing(t, only(t, honest, c), served(t, reticent(nil))), inconclusive, "needs a tokenizer")
+
+	job = only(t, honest, c)
+	job.Server = served(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/tokenize" {
+			panic(http.ErrAbortHandler)
+		}
+		http.NotFound(w, r)
+	})).Server
+	if err := Observe(t.Context(), job); !errors.Is(err, steps.ErrServerLost) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestLogprobsRules(t *testing.T) {
+	c := call(t, "logprobs", `{"server":"server","baseline":"base"}`)
+	all := func(value float32, n int) []float32 { return slices.Repeat([]float32{value}, n) }
+	for _, tt := range []struct {
+		base, run []float32
+		want      status
+		detail    string
+	}{
+		{all(-1, 1000), all(-3.5, 1000), pass, "-3.500 over 1000 positions, coverage 100.0%"},
+		{all(-1, 1000), all(-3.75, 1000), fail, "over 2.5 below the baseline's -1.000"},
+		{all(-3, 1000), all(-4.25, 1000), fail, "(limit -4)"},
+		{all(-1, 1000), append(all(-1, 999), -40), pass, "mean"},
+		{all(-1, 1000), append(all(-1, 998), -17, -17), fail, "quantile"},
+		{all(-1, 1000), all(-1, 500), pass, "coverage 50.0%"},
+		{all(-1, 1000), all(-1, 499), inconclusive, "49.9%"},
+		{all(-1, 100), all(-1, 1000), inconclusive, "the baseline base"},
+	} {
+		job := against(t, saying(t, "x"), saying(t, "x"), c)
+		ok(t, writeLines(job, keyOf(c)+".jsonl", func(emit func(scoredReply) error) error {
+			return errors.Join(emit(scoredReply{place{"base", "0", 1}, 1000, tt.base, ""}), emit(scoredReply{place{"run", "0", 1}, 1000, tt.run, ""}))
+		}))
+		expect(t, job, tt.want, tt.detail)
+	}
+	cannot := mocked(t, mock.Options{})
+	in := measured(t, cannot, `{}`).in
+	expect(t, observing(t, against(t, in, in, c), cannot), inconclusive, "does not offer")
+}
+
+// fluentNoise reads like prose, and has nothing to do with the prompt or the model.
+func fluentNoise(t *testing.T) *steps.Input {
+	seed := uint64(0)
+	return measured(t, mocked(t, mock.Options{Reply: func(string) string {
+		seed++
+		return filler(seed, 2)
+	}}), `{}`).in
+}
+
+func TestLogprobsOnRealLlamaCpp(t *testing.T) {
+	server := servetest.Launch(t, servetest.LlamaCpp(servetest.RandomModel(t), 512, 1), nil).Ready(t)
+	c := call(t, "logprobs", `{"server":"server","baseline":"base"}`)
+	honest := measured(t, server, `{"request":{"max_tokens":12,"temperature":0}}`).in
+	if got := expect(t, observing(t, against(t, honest, honest, c), server), pass, "72 positions, coverage 100.0%"); got.Prompts != 6 {
+		t.Errorf("got %+v", got)
+	}
+	expect(t, observing(t, against(t, honest, fluentNoise(t), c), server), fail, "mean log-probability")
+	expect(t, observing(t, only(t, honest, call(t, "tokens", `{"server":"server","slack":0,"tolerance":0}`)), server), pass, "counts 72")
+
+	half := call(t, "logprobs", `{"server":"server","max_tokens":5}`)
+	expect(t, observing(t, only(t, honest, half), server), inconclusive, "41.7%")
+}
+
+func TestReasoningIsScoredAsItWasWritten(t *testing.T) {
+	c, err := load(call(t, "logprobs", `{"server":"server"}`))
+	ok(t, err)
+	r := rescorer{logprobs: c.(*logprobs), engine: servetest.Open(t, mocked(t, mock.Options{}))}
+	for prompt, want := range map[string]string{"Hi\n": "<think>\nHm.\n</think>\n\nYes.", "Hi\n<think>\n": "Hm.\n</think>\n\nYes."} {
+		got, err := r.written(t.Context(), mock.Tokenize(prompt), &record.Record{Reasoning: "\nHm.\n", Text: "\n\nYes."})
+		if ok(t, err); got != want {
+			t.Errorf("after %q got %q", prompt, got)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package serve_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/steps/internal/servetest"
+	"github.com/study-tool/study/steps/serve"
+)
+
+func TestDiagnose(t *testing.T) {
+	generic := strings.Repeat("  File \"core.py\", line 1, in run\n", 5000) + "RuntimeError: Engine core initialization failed. See root cause above.\n"
+	for _, tt := range []struct{ log, cause, hint string }{
+		{"\x1b[1;36m(EngineCore)\x1b[0;0m ValueError: To serve at least one request with the model's max seq len (40960), (2.63 GiB KV cache is needed, " +
+			"which is larger than the available KV cache memory (2.16 GiB). Based on the available memory, the estimated maximum model length is 33600. Try\n" + generic,
+			"a context of 40960 needs 2.63 GiB of KV cache, has 2.16", "lower context to 33600"},
+		{"ValueError: Free memory on device cuda:0 (10.5/79.1 GiB) on startup is less than desired GPU memory utilization (0.9, 71.19 GiB). Decrease\n" + generic,
+			"wants 71.19 GiB of GPU memory, but 10.5 of 79.1 are free", "from 0.9"},
+		{"User-specified max_model_len (9000) is greater than the derived max_model_len (max_position_embeddings=8192 or", "context is 9000, but the model allows 8192", "8192"},
+		{"ValueError: Warning: User-specified context_length (9000) is greater than the derived context_length (8192). This", "context is 9000, but the model allows 8192", "8192"},
+		{"Loaded weights leave no GPU memory for the KV cache under --mem-fraction-static=0.5. Raise --mem-fraction-static above 0.712 (minimum",
+			"the weights leave no memory for the KV cache at a share of 0.5", "above 0.712"},
+		{"torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. GPU 0 has a total capacity of 23.5 GiB of which 1.1 GiB is free.\n" + generic,
+			"needs 2.00 GiB more on GPU 0, which has 1.1 GiB of 23.5 GiB free", "lower context"},
+		{"allocating 99.00 MiB on device 0: fine\nallocating 8192.00 MiB on device 0: cudaMalloc failed: out of memory\nalloc_tensor_range: failed to allocate CUDA0 buffer of size 8589934592\n" +
+			"llama_init_from_model: failed to initialize the context: failed to allocate buffer for kv cache\n", "needs 8192.00 MiB of KV cache, which cannot be allocated", "lower context"},
+		{"Intel oneMKL FATAL ERROR: Cannot load libmkl_avx2.so.2 or libmkl_def.so.2.\n", "the library libmkl_avx2.so.2, which MKL loads late, is not in the image", "s.pack"},
+		{"KeyError: 'rope'\n" + generic, "KeyError: 'rope'", "log"},
+		{"starting\nno \x1b]0;title\a luck\n\n", "no ]0;title luck", "log"},
+		{" \n", "", ""},
+	} {
+		cause, hint := serve.Diagnose(&dsl.Serve{Engine: dsl.EngineCommand}, []byte(tt.log))
+		if cause != tt.cause || !strings.Contains(hint, tt.hint) {
+			t.Errorf("got %q, hint %q; want %q", cause, hint, tt.cause)
+		}
+	}
+}
+
+func TestDiagnoseRealLlamaCpp(t *testing.T) {
+	good := servetest.RandomModel(t)
+	weights, err := os.ReadFile(good)
+	if err != nil {
+		t.Fatal(err)
+	}
+	file := func(data []byte) string {
+		path := filepath.Join(t.TempDir(), "m.gguf")
+		if err := os.WriteFile(path, data, 0o644); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	for _, tt := range []struct{ model, option, want string }{
+		{good, "no_such", "does not know the flag --no-such"},
+		{good, "cache_type_k", "refused --cache-type-k"},
+		{file([]byte("version https://git-lfs.github.com/spec/v1\n")), "", "not a GGUF file"},
+		{file(weights[:len(weights)-4096]), "", "cut short"},
+		{good + ".absent", "", "cannot be opened"},
+	} {
+		plan := servetest.LlamaCpp(tt.model, 256, 1)
+		if tt.option != "" {
+			plan.Options[tt.option] = servetest.Literal("q9")
+		}
+		p := servetest.Launch(t, plan, nil)
+		if cause, hint := serve.Diagnose(plan, p.Log()); p.Err == nil || !strings.Contains(cause, tt.want) || hint == "" {
+			t.Errorf("got %q, want %q, from\n%s", cause, tt.want, p.Log())
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/study-tool/study/attest"
+	"github.com/study-tool/study/internal/archive"
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/history"
+	"github.com/study-tool/study/internal/suggest"
+)
+
+// opened is a bundle that a command reads without checking its signatures.
+type opened struct {
+	*history.View
+	bundle *attest.Bundle
+	close  func()
+}
+
+// openBundle opens a folder, an archive or an OCI artifact.
+func openBundle(c *cli.Context, name string) (*opened, error) {
+	dir, cleanup, err := archive.Open(c.Context, name)
+	if err != nil {
+		return nil, err
+	}
+	view, bundle, err := history.Open(dir)
+	if err != nil {
+		cleanup()
+		return nil, err
+	}
+	return &opened{view, bundle, cleanup}, nil
+}
+
+// knows refuses an id that no plan of the bundle has run or has now.
+func (b *opened) knows(id string) error {
+	if b.Plan.Steps[id] != nil || b.Last(id) != nil {
+		return nil
+	}
+	return fault.New(fault.Invalid, "the bundle has no step %q", id).
+		WithHint("%s", suggest.Hint(id, "steps", slices.Sorted(maps.Keys(b.Plan.Steps))))
+}
+
+func attemptFlag() cli.Flag {
+	return &cli.IntFlag{Name: "attempt", Usage: "take attempt `N`, whether it counts or not"}
+}
+
+// attempt returns the attempt that --attempt names, or nil if it is not set.
+func (b *opened) attempt(c *cli.Context, id string) (*history.Attempt, error) {
+	if err := b.knows(id); err != nil || !c.IsSet("attempt") {
+		return nil, err
+	}
+	a := b.Find(attest.Attempt{Step: id, Attempt: c.Int("attempt")})
+	if a == nil {
+		return nil, fault.New(fault.Invalid, "%q has no attempt %d", id, c.Int("attempt")).
+			WithHint("it has %d; `study status` lists them", len(b.Of(id)))
+	}
+	return a, nil
+}
+
+// unblinded refuses to show a step's figures before a blind study's analysis.
+func (b *opened) unblinded(id string) error {
+	if step := b.Plan.Steps[id]; !b.Blinded() || (step != nil && (step.Serve != nil || step.Subset != nil || step.Analyze != nil)) {
+		return nil
+	}
+	return fault.New(fault.Failed, "the study is blind, and its analysis has not run").WithHint("finish the run first")
+}
+
+// missing is the error for a step that has nothing to show.
+func (b *opened) missing(id string) error {
+	why := "it is no longer in the plan"
+	if b.Plan.Steps[id] != nil {
+		why = b.Missing(id)
+	}
+	return fault.New(fault.Failed, "%q has no result: %s", id, why).WithHint("`study status` lists its attempts, and --attempt N picks one")
+}

@@ -1,0 +1,18 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"github.com/study-tool/study/internal/gguf"
+)
+
+// ggufCommand is what an s.gguf step runs in study's own image.
+func ggufCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "gguf",
+		Usage:     "convert a Llama checkpoint in safetensors to GGUF",
+		ArgsUsage: "DIR FILE",
+		Hidden:    true,
+		Action:    action(func(_ *cli.Context, args []string) error { return gguf.Convert(args[0], args[1]) }),
+	}
+}

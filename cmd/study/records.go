@@ -1,0 +1,64 @@
+package main
+
+import (
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/record"
+)
+
+func recordsCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "records",
+		Usage:     "print a step's raw records, one for each request",
+		ArgsUsage: "BUNDLE STEP",
+		Description: `   study records runs/quickstart solo | jq -r .text
+   study records runs/quickstart solo --csv > solo.csv`,
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "csv", Usage: "print CSV instead of JSON Lines"},
+			&cli.BoolFlag{Name: "json", Usage: "print JSON Lines, as is the default"},
+			attemptFlag(),
+		},
+		Action: action(printRecords),
+	}
+}
+
+func printRecords(c *cli.Context, args []string) error {
+	b, err := openBundle(c, args[0])
+	if err != nil {
+		return err
+	}
+	defer b.close()
+	id := args[1]
+	a, err := b.attempt(c, id)
+	if err == nil {
+		err = b.unblinded(id)
+	}
+	if err != nil {
+		return err
+	}
+	var set record.Set
+	switch step := b.Plan.Steps[id]; {
+	case a != nil:
+		set = b.RecordsOf(a)
+	case step == nil:
+	case !step.HasRecords():
+		return fault.New(fault.Invalid, "%q is a step of kind %s, which has no records", id, step.Kind).WithHint("`study show` prints its result")
+	default:
+		if set, err = b.Records(id); err != nil {
+			return err
+		}
+	}
+	if len(set.Folders) == 0 {
+		return b.missing(id)
+	}
+	if err := b.CheckRecords(c.Context, set); err != nil {
+		return err
+	}
+	if c.Bool("csv") {
+		return record.PrintCSV(os.Stdout, set)
+	}
+	return record.Print(os.Stdout, set)
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/opencontainers/go-digest"
+	"github.com/urfave/cli/v2"
+
+	"github.com/study-tool/study/internal/history"
+	"github.com/study-tool/study/internal/runner"
+	"github.com/study-tool/study/internal/screen"
+	"github.com/study-tool/study/internal/text"
+)
+
+// runJSON is what `study run --json` prints.
+type runJSON struct {
+	OK       bool              `json:"ok"`
+	Name     string            `json:"name"`
+	Dir      string            `json:"dir"`
+	Complete bool              `json:"complete"`
+	Seal     digest.Digest     `json:"seal"`
+	Head     digest.Digest     `json:"head"`
+	Ran      []string          `json:"ran"`
+	Reused   []string          `json:"reused"`
+	Measured bool              `json:"measured"`
+	Problems []history.Problem `json:"problems"`
+	// Results holds each step's by its id; it is null while the study is blind.
+	Results json.RawMessage `json:"results"`
+}
+
+func printRun(c *cli.Context, dir, verifyFlags string, r *runner.Result) (err error) {
+	view := r.View
+	problems := append([]history.Problem{}, r.Problems...)
+	for i, p := range problems {
+		if p.Verdict && view.Blinded() {
+			problems[i].Reason = history.Withheld
+		}
+	}
+	if c.Bool("json") {
+		out := runJSON{
+			OK: len(problems) == 0, Name: view.Plan.Name, Dir: dir, Complete: r.Complete, Seal: r.Seal, Head: r.Head,
+			Ran: append([]string{}, r.Ran...), Reused: append([]string{}, r.Reused...), Measured: r.Measured, Problems: problems,
+		}
+		if !view.Blinded() {
+			if out.Results, err = view.Results(view.Order); err != nil {
+				return err
+			}
+		}
+		return printJSON(out)
+	}
+
+	if view.Blinded() {
+		fmt.Println("\nThe study is blind: its figures are shown once the analysis has run.")
+	} else if err := screen.Figures(os.Stdout, view); err != nil {
+		return err
+	}
+	fmt.Println()
+	for _, p := range problems {
+		fmt.Printf("FAILED  %s: %s\n", p.Step, text.Clean(p.Reason))
+	}
+	if !r.Measured && len(r.Reused) > 0 {
+		fmt.Printf("Nothing was measured: %d finished step(s) were reused. --new measures afresh.\n", len(r.Reused))
+	}
+	if !r.Complete {
+		fmt.Printf("The study is not complete; `study status %s` says where it stands.\nHead so far: %s\n", quote(dir), r.Head)
+		return nil
+	}
+	fmt.Printf("Sealed %s. To check it:\n  study verify %s%s\n", r.Seal, quote(dir), verifyFlags)
+	return nil
+}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/study-tool/study/attest"
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/keys"
+	"github.com/study-tool/study/internal/prepare"
+	"github.com/study-tool/study/internal/recompute"
+)
+
+// trustFlags are those of every command that verifies a bundle.
+func trustFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{Name: "key", Usage: "trust the public key in `FILE` (default: your own)"},
+		&cli.StringFlag{Name: "policy", Usage: "hold the bundle to the policy in `FILE`"},
+		&cli.StringFlag{Name: "head", Usage: "demand that the ledger holds `DIGEST`, a head or seal published earlier"},
+		&cli.StringFlag{Name: "identity", Usage: "trust the keyless signer `NAME`; needs --issuer and --trusted-root"},
+		&cli.StringFlag{Name: "issuer", Usage: "the OIDC issuer, a `URL`, that vouches for --identity"},
+		&cli.BoolFlag{Name: "redacted", Usage: "accept a bundle whose records and logs were withheld"},
+		trustedRootFlag(),
+		inputFlag(),
+	}
+}
+
+func trustOptions(c *cli.Context) (opts recompute.Options, err error) {
+	policy := attest.TrustKeys()
+	if file := c.String("policy"); file != "" {
+		if policy, err = readPolicy(c, file); err != nil {
+			return opts, err
+		}
+	}
+	opts = recompute.Options{Policy: policy, Inputs: c.StringSlice("input")}
+	if c.IsSet("trusted-root") {
+		if policy.TrustedRoot, err = attest.LoadTrustedRoot(c.String("trusted-root")); err != nil {
+			return opts, err
+		}
+	}
+	if c.IsSet("identity") || c.IsSet("issuer") {
+		if !c.IsSet("identity") || !c.IsSet("issuer") || policy.TrustedRoot == nil {
+			return opts, fault.New(fault.Invalid, "--identity, --issuer and --trusted-root go together")
+		}
+		policy.Signers = append(policy.Signers, attest.Identity(c.String("identity"), c.String("issuer"), nil))
+	}
+	if len(c.StringSlice("key")) > 0 || len(policy.Signers) == 0 {
+		named, err := keys.Trusted(c.StringSlice("key")...)
+		if err != nil {
+			return opts, err
+		}
+		policy.Signers = append(policy.Signers, named...)
+	}
+	if c.IsSet("head") {
+		if policy.Head, err = attest.ParseHead(c.String("head")); err != nil {
+			return opts, err
+		}
+	}
+	if c.Bool("redacted") && !slices.Contains(policy.Allow, attest.Redacted) {
+		policy.Allow = append(policy.Allow, attest.Redacted)
+	}
+	if policy.Template != nil {
+		opts.Template, err = prepare.Template(c.Context, policy.Template)
+	}
+	return opts, err
+}
+
+func readPolicy(c *cli.Context, file string) (*attest.Policy, error) {
+	data, err := dsl.Evaluate(c.Context, file, dsl.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return attest.ParsePolicy(data, filepath.Dir(file))
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/study-tool/study/internal/archive"
+	"github.com/study-tool/study/internal/recompute"
+	"github.com/study-tool/study/internal/text"
+)
+
+func verifyCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "verify",
+		Usage:     "check a bundle's signatures and files, and recompute its figures",
+		ArgsUsage: "BUNDLE",
+		Description: `It runs nothing from the bundle, which may be a folder, an archive or oci://REFERENCE.
+
+   study verify runs/quickstart
+   study verify submission.tar.zst --key lab.pub --policy policy.jsonnet`,
+		Flags:  append(trustFlags(), jsonFlag()),
+		Action: action(verifyBundle),
+	}
+}
+
+func verifyBundle(c *cli.Context, args []string) error {
+	report, cleanup, err := verified(c, args[0])
+	if err != nil {
+		return err
+	}
+	defer cleanup()
+	if c.Bool("json") {
+		err = printJSON(report)
+	} else {
+		printVerification(report)
+	}
+	if err == nil && !report.OK {
+		return errBad
+	}
+	return err
+}
+
+// verified checks the named bundle as the trust flags say. Its folder lasts
+// until cleanup is called.
+func verified(c *cli.Context, name string) (_ *recompute.Report, cleanup func(), err error) {
+	opts, err := trustOptions(c)
+	if err != nil {
+		return nil, nil, err
+	}
+	dir, cleanup, err := archive.Open(c.Context, name)
+	if refusal := (*archive.Refusal)(nil); errors.As(err, &refusal) {
+		return recompute.Refused(refusal.Fault), func() {}, nil
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	report, err := recompute.Verify(c.Context, dir, opts)
+	if err != nil {
+		cleanup()
+		return nil, nil, err
+	}
+	return report, cleanup, nil
+}
+
+func printVerification(r *recompute.Report) {
+	if r.OK {
+		fmt.Printf("VERIFIED  %s\n", r.Name)
+		fmt.Printf("  signer      %s\n  seal        %s\n", text.Clean(r.Signer), r.Seal)
+		fmt.Printf("  checked     %d ledger entries, %d files\n  recomputed  %d results\n", r.Entries, r.Files, len(r.Recomputed))
+	} else {
+		fmt.Printf("NOT VERIFIED  %d fault(s)\n", len(r.Faults))
+	}
+	for _, f := range r.Faults {
+		fmt.Printf("  %s\n", f)
+		if f.Hint != "" {
+			fmt.Printf("    hint: %s\n", f.Hint)
+		}
+	}
+	for _, condition := range r.Conditions {
+		if condition.Step != "" {
+			condition.Detail = condition.Step + ": " + condition.Detail
+		}
+		fmt.Printf("  note: %s: %s\n", condition.Name, condition.Detail)
+	}
+	for _, name := range r.Unsigned {
+		fmt.Printf("  not signed, and not read: %s\n", text.Clean(name))
+	}
+}

@@ -1,0 +1,98 @@
+package history
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/study-tool/study/steps"
+)
+
+// Withheld stands for a reason that could quote a blind study's figures.
+const Withheld = "the reason is withheld until the analysis has run"
+
+// Row is one attempt as people are shown it, or a step that has none.
+type Row struct {
+	steps.Run
+	Kind     string        `json:"kind"`
+	Identity digest.Digest `json:"identity,omitempty"`
+	// Verdict is "pass" or "fail" for a self-check or a gate that counts.
+	Verdict string `json:"verdict,omitempty"`
+	Records int    `json:"records,omitempty"`
+	// Served names the attempts that talked to a server's.
+	Served   []string  `json:"served,omitempty"`
+	Runtime  string    `json:"runtime,omitempty"`
+	Hardware string    `json:"hardware,omitempty"`
+	Job      string    `json:"job,omitempty"`
+	Node     string    `json:"node,omitempty"`
+	Started  time.Time `json:"started,omitzero"`
+	Ended    time.Time `json:"ended,omitzero"`
+}
+
+// Rows lists every attempt of every step: the plan's in order, then those of
+// steps that it has dropped.
+func (v *View) Rows() ([]Row, error) {
+	ids, listed := append([]string{}, v.Order...), map[string]bool{}
+	for _, a := range v.Attempts {
+		if v.Plan.Steps[a.Step] == nil && !listed[a.Step] {
+			ids, listed[a.Step] = append(ids, a.Step), true
+		}
+	}
+	rows, blind := []Row{}, v.Blinded()
+	for _, id := range ids {
+		runs, err := v.Runs(id)
+		if err != nil {
+			return nil, err
+		}
+		attempts := v.Of(id)
+		for i, run := range runs {
+			row := Row{Run: run}
+			if i == len(attempts) {
+				row.Kind = string(v.Plan.Steps[id].Kind)
+			} else if err := v.fill(&row, attempts[i]); err != nil {
+				return nil, err
+			}
+			if blind && (row.Verdict == "fail" || row.State == StateNotCleared) {
+				row.Reason = Withheld
+			}
+			rows = append(rows, row)
+		}
+	}
+	return rows, nil
+}
+
+func (v *View) fill(row *Row, a *Attempt) (err error) {
+	row.Kind, row.Identity, row.Started = a.Start.Kind, a.Start.Identity, a.Started.Time
+	for _, user := range a.Served {
+		row.Served = append(row.Served, (&Attempt{Attempt: user}).Name())
+	}
+	if o := a.Outcome; o != nil {
+		row.Records, row.Runtime, row.Hardware, row.Job, row.Node, row.Ended = o.Records, o.Runtime, o.Hardware, o.Job, o.Node, a.Ended.Time
+	}
+	if step := v.Plan.Steps[a.Step]; row.State == StateCounted && (step.Selfcheck != nil || step.Expect != nil) {
+		row.Verdict = "pass"
+		if row.Reason, err = v.BadVerdict(a.Step); row.Reason != "" {
+			row.Verdict = "fail"
+		}
+	}
+	return err
+}
+
+// Why words all that a row says beyond its state.
+func (r Row) Why() string {
+	var said []string
+	add := func(when bool, words string) {
+		if when {
+			said = append(said, words)
+		}
+	}
+	add(r.Verdict != "", "verdict: "+r.Verdict)
+	add(r.Reason != "", r.Reason)
+	add(r.State == StateCounted && r.Records > 0, fmt.Sprintf("%d records", r.Records))
+	add(r.State == StateCounted && r.Clearance != "", string(r.Clearance))
+	add(len(r.Served) > 0, "served "+strings.Join(r.Served, ", "))
+	add(len(r.Siblings) > 0, "siblings: "+strings.Join(r.Siblings, ", "))
+	return strings.Join(said, "; ")
+}

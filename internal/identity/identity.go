@@ -1,0 +1,132 @@
+// Package identity reduces a step to all that could change its result.
+//
+// An identity is the digest of named parts. The parts are signed with it, so
+// that a refusal can say which of them changed.
+package identity
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/study-tool/study/attest"
+	"github.com/study-tool/study/dsl"
+)
+
+// Parts maps a field's path to its value: JSON text, or a bare digest.
+type Parts map[string]string
+
+const (
+	// serverPrefix starts the parts that a step takes from its server.
+	serverPrefix = "server."
+	// readsPrefix starts the parts that are known only once earlier steps ran.
+	readsPrefix = "reads."
+	// versionPrefix starts the versions of its methods.
+	versionPrefix = "version."
+)
+
+// Read records the digest of something that an earlier step made.
+func (p Parts) Read(name string, d digest.Digest) { p[readsPrefix+name] = d.String() }
+
+// Own returns the parts that the plan alone decides.
+func (p Parts) Own() Parts {
+	return p.without(func(path string) bool { return strings.HasPrefix(path, readsPrefix) })
+}
+
+// Digest returns the identity.
+func (p Parts) Digest() digest.Digest {
+	var listing []byte
+	for _, path := range slices.Sorted(maps.Keys(p)) {
+		for _, s := range []string{path, p[path]} {
+			listing = strconv.AppendInt(listing, int64(len(s)), 10)
+			listing = append(append(append(listing, ':'), s...), ',')
+		}
+	}
+	return digest.FromBytes(listing)
+}
+
+// Configuration returns the identity less the fields that only say whether,
+// when or on whose word a step runs. Two measurements with one configuration
+// repeat each other, though one may run beside others and one on a condition.
+func (p Parts) Configuration() digest.Digest {
+	return p.without(func(path string) bool {
+		field, _, _ := strings.Cut(strings.TrimPrefix(path, serverPrefix), ".")
+		return field == "when" || field == "may_fail" || field == "together" || field == "origin"
+	}).Digest()
+}
+
+func (p Parts) without(drop func(path string) bool) Parts {
+	kept := make(Parts, len(p))
+	for path, value := range p {
+		if !drop(path) {
+			kept[path] = value
+		}
+	}
+	return kept
+}
+
+// Diff lists the parts that differ, sorted by path. Each path starts with the
+// id of the step that holds the field: step, or server for a server's part.
+func Diff(before, after Parts, step, server string) []attest.Change {
+	var changes []attest.Change
+	add := func(path string) {
+		name := step + "." + path
+		if field, ok := strings.CutPrefix(path, serverPrefix); ok && server != "" {
+			name = server + "." + field
+		}
+		changes = append(changes, attest.Change{Path: name, Old: before[path], New: after[path]})
+	}
+	for path, value := range before {
+		if after[path] != value {
+			add(path)
+		}
+	}
+	for path := range after {
+		if _, ok := before[path]; !ok {
+			add(path)
+		}
+	}
+	slices.SortFunc(changes, func(a, b attest.Change) int { return strings.Compare(a.Path, b.Path) })
+	return changes
+}
+
+// Describe words a change's values for people: "8192 -> 4096".
+func Describe(c attest.Change) string { return brief(c.Old) + " -> " + brief(c.New) }
+
+func brief(value string) string {
+	if value == "" {
+		return "(none)"
+	}
+	if d := digest.Digest(value); d.Validate() == nil {
+		return d.Encoded()[:8] + "…"
+	}
+	return value
+}
+
+// Endpoint reports whether the step is, or talks to, a server that study did
+// not start.
+func (p Parts) Endpoint() bool {
+	const endpoint = `"` + dsl.EngineEndpoint + `"`
+	return p["engine"] == endpoint || p[serverPrefix+"engine"] == endpoint
+}
+
+// Image returns the digest of the user's image that the step or its server
+// runs, or "".
+func (p Parts) Image() digest.Digest {
+	return digest.Digest(cmp.Or(p["image"], p[serverPrefix+"image"]))
+}
+
+// Methods returns the version of each pure method that the step uses.
+func (p Parts) Methods() map[string]int {
+	versions := map[string]int{}
+	for path, value := range p {
+		if name, ok := strings.CutPrefix(path, versionPrefix); ok {
+			versions[name], _ = strconv.Atoi(value) // Anything else is no version that we know.
+		}
+	}
+	return versions
+}

@@ -1,0 +1,131 @@
+package node
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/sandbox"
+	"github.com/study-tool/study/sandbox/gpu"
+)
+
+// Environment is environment.json: the machine on which an attempt ran.
+type Environment struct {
+	Runtime   sandbox.Info `json:"runtime"`
+	OS        string       `json:"os"`
+	Arch      string       `json:"arch"`
+	Kernel    string       `json:"kernel"`
+	CPU       string       `json:"cpu"`
+	Cores     int          `json:"cores"`
+	MemoryMiB int          `json:"memory_mib"`
+	GPUs      []GPU        `json:"gpus,omitempty"`
+	// Hardware is equal for two attempts whose speeds may be compared.
+	Hardware string `json:"hardware"`
+}
+
+// GPU is a card that an attempt was given.
+type GPU struct {
+	Device      string  `json:"device"`
+	Model       string  `json:"model"`
+	Driver      string  `json:"driver"`
+	MemoryMiB   int     `json:"memory_mib,omitempty"`
+	PowerLimitW float64 `json:"power_limit_w,omitempty"`
+}
+
+// ReadEnvironment returns the environment in an attempt's folder.
+func ReadEnvironment(dir string) (*Environment, error) {
+	data, err := os.ReadFile(filepath.Join(dir, EnvironmentFile))
+	if err != nil {
+		return nil, err
+	}
+	var env Environment
+	if err := json.Unmarshal(data, &env); err != nil {
+		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, EnvironmentFile), err)
+	}
+	return &env, nil
+}
+
+var machine = sync.OnceValue(func() Environment {
+	env := Environment{OS: runtime.GOOS, Arch: runtime.GOARCH, Cores: runtime.NumCPU(), CPU: runtime.GOARCH}
+	var name unix.Utsname
+	if unix.Uname(&name) == nil {
+		env.Kernel = unix.ByteSliceToString(name.Release[:])
+	}
+	if model := procField("/proc/cpuinfo", "model name"); model != "" {
+		env.CPU = model
+	}
+	var kib int
+	if _, err := fmt.Sscan(procField("/proc/meminfo", "MemTotal"), &kib); err == nil {
+		env.MemoryMiB = kib >> 10
+	}
+	return env
+})
+
+// procField returns the first value of a "name: value" line, or "".
+func procField(path, name string) string {
+	f, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	for lines := bufio.NewScanner(f); lines.Scan(); {
+		if key, value, ok := strings.Cut(lines.Text(), ":"); ok && strings.TrimSpace(key) == name {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+func environmentWith(cards []gpu.Card) Environment {
+	env := machine()
+	env.Hardware = fmt.Sprintf("%s, %d cores", env.CPU, env.Cores)
+	for _, card := range cards {
+		env.GPUs = append(env.GPUs, GPU{card.Device.Name, card.Model, card.Driver, card.MemoryMiB, card.PowerLimitW})
+	}
+	if len(cards) > 0 {
+		env.Hardware = fmt.Sprintf("%d × %s, %s", len(cards), env.gpuField(func(g GPU) string { return g.Model }), env.CPU)
+	}
+	return env
+}
+
+// gpuField joins the distinct values that the cards have for a field.
+func (e *Environment) gpuField(field func(GPU) string) string {
+	var joined string
+	for i, g := range e.GPUs {
+		if i == 0 {
+			joined = field(g)
+		} else if field(g) != field(e.GPUs[i-1]) {
+			joined += " + " + field(g)
+		}
+	}
+	return joined
+}
+
+// describe writes the environment of an attempt that was given cards.
+func (a *attempt) describe(dir string, cards []gpu.Card) error {
+	env := environmentWith(cards)
+	env.Runtime = a.runtime.Info()
+	if s := a.task.Server; s != nil && s.Step.Serve.Engine == dsl.EngineEndpoint {
+		// What was timed is the server's machine, of which only the name is known.
+		if u, err := url.Parse(s.Step.Serve.URL); err == nil {
+			env.Hardware = "an endpoint on " + u.Hostname()
+		}
+	}
+	var data bytes.Buffer
+	enc := json.NewEncoder(&data)
+	enc.SetIndent("", "  ")
+	if err := enc.Encode(env); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, EnvironmentFile), data.Bytes(), 0o644)
+}

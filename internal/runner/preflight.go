@@ -1,0 +1,161 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/identity"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/score"
+	"github.com/study-tool/study/internal/suggest"
+	"github.com/study-tool/study/internal/suite"
+	"github.com/study-tool/study/steps/serve"
+)
+
+// scopeOf returns the ids that the run is to settle, in order.
+func (r *run) scopeOf() ([]string, error) {
+	named := slices.Clone(r.Redo)
+	if r.Until != "" {
+		named = append(named, r.Until)
+	}
+	for _, id := range named {
+		if r.view.Plan.Steps[id] == nil {
+			return nil, fault.New(fault.Invalid, "the study has no step %q", id).
+				WithHint("%s", suggest.Hint(id, "steps", slices.Sorted(maps.Keys(r.view.Plan.Steps))))
+		}
+	}
+	if r.Until == "" {
+		return r.view.Order, nil
+	}
+	wanted := map[string]bool{r.Until: true}
+	for _, id := range slices.Backward(r.view.Order) {
+		for _, e := range r.view.Edges[id] {
+			wanted[e.Step] = wanted[e.Step] || wanted[id]
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(r.view.Order), func(id string) bool { return !wanted[id] }), nil
+}
+
+// due returns the steps in scope that have work to do, with their servers.
+func (r *run) due(f *Forecast) []string {
+	var ids []string
+	seen := map[string]bool{"": true}
+	for _, id := range r.scope {
+		if !f.byID[id].works() && (id != r.Until || f.byID[id].Action != OnDemand) {
+			continue
+		}
+		for _, id := range []string{identity.ServerOf(r.view.Plan.Steps[id]), id} {
+			if !seen[id] {
+				ids, seen[id] = append(ids, id), true
+			}
+		}
+	}
+	return ids
+}
+
+// preflight finds, before anything is written, what would stop the run later.
+func (r *run) preflight(ctx context.Context, f *Forecast) error {
+	if err := errors.Join(r.checkFresh(), r.checkStudy(f)); err != nil {
+		return err
+	}
+	due := r.due(f)
+	gpus := 0
+	for _, id := range due {
+		step := r.view.Plan.Steps[id]
+		for _, name := range step.Secrets() {
+			if os.Getenv(name) == "" {
+				return fault.New(fault.Machine, "steps.%s: the secret %s is not set", id, name).
+					WithHint("export %s=… before the run; only its name is stored", name)
+			}
+		}
+		if r.Cluster == nil {
+			gpus = max(gpus, gpusOf(step))
+		}
+	}
+	if len(due) == 0 {
+		return nil
+	}
+	// The key and the runtime each take a while to get ready, and need not wait
+	// for each other.
+	ready := make(chan error, 1)
+	go func() { ready <- r.node.Ready(ctx, gpus) }()
+	return errors.Join(r.Unlock(), <-ready)
+}
+
+func gpusOf(step *dsl.Step) int {
+	switch {
+	case step.Serve != nil:
+		return step.Serve.GPUs
+	case step.Run != nil:
+		return step.Run.GPUs
+	}
+	return 0
+}
+
+// checkStudy finds the faults that only the steps' own code can see: options
+// that contradict a preset, and suites that cannot be read or scored.
+func (r *run) checkStudy(f *Forecast) error {
+	var faults []error
+	read := map[string]bool{}
+	for _, id := range r.due(f) {
+		step := r.view.Plan.Steps[id]
+		if step.Serve != nil && step.Serve.Engine != dsl.EngineEndpoint {
+			if _, err := serve.Launch(step.Serve, 0); err != nil {
+				faults = append(faults, fmt.Errorf("steps.%s: %w", id, err))
+			}
+		}
+		s, scorer := step.Suite(), scorerOf(step)
+		if s == nil || s.File == nil || s.File.Type == dsl.SourceOutput || r.Inputs.Path(s.File) == "" {
+			continue
+		}
+		key, err := json.Marshal(dsl.Records{Suite: s, Score: scorer})
+		if err != nil {
+			return err
+		}
+		if !read[string(key)] {
+			read[string(key)] = true
+			faults = append(faults, checkSuite(r.Inputs.Path(s.File), s, scorer))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func scorerOf(step *dsl.Step) *dsl.Call {
+	switch {
+	case step.Measure != nil:
+		return step.Measure.Score
+	case step.Records != nil:
+		return step.Records.Score
+	}
+	return nil
+}
+
+// checkSuite reads a whole suite and scores an empty reply to each row.
+func checkSuite(path string, s *dsl.Suite, call *dsl.Call) error {
+	var scorer score.Scorer
+	if call != nil {
+		var err error
+		if scorer, err = score.New(call.Name, call.Params); err != nil {
+			return err
+		}
+	}
+	name := s.File.Path + s.File.URL + s.File.File
+	opts := suite.Options{Name: name, Format: s.Format, Fields: s.Fields, Private: s.File.Private, Tags: s.Tags}
+	return suite.Each(path, opts, func(row *suite.Row) error {
+		if scorer == nil {
+			return nil
+		}
+		empty := record.New(row.ID)
+		if _, err := scorer.Score(row, &empty); err != nil {
+			return fault.New(fault.Invalid, "%s: %w", name, err)
+		}
+		return nil
+	})
+}

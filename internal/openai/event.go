@@ -30,8 +30,8 @@ type delta struct {
 
 type usage struct {
 	prompt, completion, cached int
-	// completionAt is where the number stands.
-	completionAt span
+	// completionAt and totalAt are where those counts stand, if they are there.
+	completionAt, totalAt span
 }
 
 // timings is llama.cpp's own account of a request.
@@ -129,10 +129,9 @@ func (u *usage) parse(s *scanner) {
 		case "prompt_tokens":
 			u.prompt = s.count()
 		case "completion_tokens":
-			s.peek()
-			from := s.i
-			u.completion = s.count()
-			u.completionAt = span{from, s.i}
+			u.completion, u.completionAt = s.placedCount()
+		case "total_tokens":
+			_, u.totalAt = s.placedCount()
 		case "prompt_tokens_details":
 			u.cached = -1
 			for more := s.enter('{'); more; more = s.next('{') {
@@ -160,6 +159,15 @@ func (t *timings) parse(s *scanner) {
 			s.skip()
 		}
 	}
+}
+
+func (s *scanner) placedCount() (n int, at span) {
+	s.peek()
+	from := s.i
+	if n = s.count(); n >= 0 {
+		at = span{from, s.i}
+	}
+	return n, at
 }
 
 // text reads a string or null. Any other value would be text that we drop, so

@@ -1,30 +1,52 @@
 package openai
 
-// pattern is the bytes of the last event, framing included, around its text.
-// Nearly every event differs from the one before only there, and is then read
-// with two comparisons: the same bytes around another string are the same
-// JSON, so they need no second parse.
+import "slices"
+
+// pattern is the bytes of the last event, framing included, around its text
+// and its running counts. Nearly every event differs from the one before only
+// there, and is then read by comparing: the same bytes around another string or
+// number are the same JSON, so they need no second parse.
 type pattern struct {
-	valid         bool
+	valid bool
+	// An event is before, its text, each hole's lead and number, and after.
 	before, after []byte
+	holes         []hole
 	thought       bool
 	tokenIDs      int
+	bytes         []byte
+}
+
+// hole is the place of a count in "usage". Only that of completion tokens is kept.
+type hole struct {
+	lead       []byte
+	completion bool
 }
 
 // learn takes e, which was parsed from data, if all that it adds to a reply is
-// one piece of text.
+// one piece of text and a count that follows it.
 func (p *pattern) learn(e *event, field string, data []byte, crlf bool) {
 	answer, thought := e.answer(), e.thought()
-	if answer.empty() == thought.empty() || !e.calls.empty() && data[e.calls.from] != 'n' || e.running() >= 0 {
+	text := firstOf(answer, thought)
+	if answer.empty() == thought.empty() || !e.calls.empty() && data[e.calls.from] != 'n' ||
+		e.running() >= 0 && e.usage.completionAt.from < text.to {
 		return
 	}
-	text, ending := firstOf(answer, thought), "\n\n"
+	p.bytes = append(append(p.bytes[:0], field...), data...)
 	if crlf {
-		ending = "\r\n\r\n"
+		p.bytes = append(p.bytes, "\r\n\r\n"...)
+	} else {
+		p.bytes = append(p.bytes, "\n\n"...)
 	}
-	p.before = append(append(p.before[:0], field...), data[:text.from]...)
-	p.after = append(append(p.after[:0], data[text.to:]...), ending...)
-	p.valid, p.thought, p.tokenIDs = true, answer.empty(), e.tokenIDs
+	p.before, p.holes = p.bytes[:len(field)+text.from], p.holes[:0]
+	rest, from := p.bytes[len(field):], text.to
+	counts := []span{e.usage.completionAt, e.usage.totalAt}
+	slices.SortFunc(counts, func(a, b span) int { return a.from - b.from })
+	for _, at := range counts {
+		if at.from > from {
+			p.holes, from = append(p.holes, hole{rest[from:at.from], at == e.usage.completionAt}), at.to
+		}
+	}
+	p.valid, p.after, p.thought, p.tokenIDs = true, rest[from:], answer.empty(), e.tokenIDs
 }
 
 // repeat reads the events at the start of data that fit the pattern, and
@@ -35,10 +57,19 @@ func (r *reply) repeat(x *exchange, data []byte) []byte {
 	if p.thought {
 		into = &r.reasoning
 	}
-	for from := len(p.before); len(data) > from && string(data[:from]) == string(p.before); {
+	for from := len(p.before); hasPrefix(data, p.before); {
 		to, escaped := stringEnd(data, from)
-		end := to + len(p.after)
-		if to <= from || end > len(data) || string(data[to:end]) != string(p.after) {
+		if to <= from {
+			break
+		}
+		rest, running := data[to:], -1
+		for _, h := range p.holes {
+			n := 0
+			if n, rest = h.read(rest); h.completion {
+				running = n
+			}
+		}
+		if !hasPrefix(rest, p.after) {
 			break
 		}
 		if escaped {
@@ -46,8 +77,30 @@ func (r *reply) repeat(x *exchange, data []byte) []byte {
 		} else {
 			*into = append(*into, data[from:to]...)
 		}
-		r.chunk(x, r.advance(-1, p.tokenIDs))
-		data = data[end:]
+		setKnown(&r.into.CompletionTokens, running)
+		r.chunk(x, r.advance(running, p.tokenIDs))
+		data = rest[len(p.after):]
 	}
 	return data
+}
+
+// read returns the count that follows the lead, and what follows that, which is
+// nil if data does not fit.
+func (h hole) read(data []byte) (n int, rest []byte) {
+	if !hasPrefix(data, h.lead) {
+		return 0, nil
+	}
+	data = data[len(h.lead):]
+	i := 0
+	for ; i < min(len(data), 9) && data[i]-'0' < 10; i++ {
+		n = n*10 + int(data[i]-'0')
+	}
+	if i == 0 || i > 1 && data[0] == '0' {
+		return 0, nil
+	}
+	return n, data[i:]
+}
+
+func hasPrefix(data, prefix []byte) bool {
+	return len(data) >= len(prefix) && string(data[:len(prefix)]) == string(prefix)
 }

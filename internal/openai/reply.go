@@ -57,7 +57,7 @@ func (r *reply) release() {
 		return
 	}
 	*r = reply{text: r.text[:0], reasoning: r.reasoning[:0], events: events{
-		line: r.line[:0], data: r.data[:0], pattern: pattern{before: r.pattern.before, after: r.pattern.after},
+		line: r.line[:0], data: r.data[:0], pattern: pattern{bytes: r.pattern.bytes, holes: r.pattern.holes},
 	}}
 	replies.Put(r)
 }

@@ -202,7 +202,9 @@ func (p *pass) send(s *slot, t task, due time.Time) (err error) {
 	var receipt openai.Receipt
 	if asksQuestions(p.m) {
 		receipt.Sent = time.Now()
-		err = p.engine.Answer(p.ctx, p.m, t.row, r)
+		if err = p.engine.Answer(p.ctx, p.m, t.row, r); r.Error != "" {
+			r.Error = scrubQuestions(r.Error, t.row)
+		}
 	} else {
 		receipt, err = p.client.Send(p.ctx, p.m.API, s.body, p.m.Stream, r)
 	}

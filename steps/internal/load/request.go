@@ -13,6 +13,7 @@ import (
 
 	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/openai"
 	"github.com/study-tool/study/internal/suite"
 	"github.com/study-tool/study/steps/internal/engine"
 )
@@ -164,4 +165,15 @@ func promptDigest(row *suite.Row) (string, error) {
 	}
 	sum := sha256.Sum256(data.Bytes())
 	return hex.EncodeToString(sum[:]), err
+}
+
+// scrubQuestions cuts the row's text out of a message, which may be one that
+// the user's own engine wrote.
+func scrubQuestions(message string, row *suite.Row) string {
+	texts := []any{row.State}
+	for _, q := range row.Questions {
+		texts = append(texts, q.Instructions, q.Criteria)
+	}
+	body, _ := json.Marshal(struct{ Questions []any }{texts}) // All of it came from JSON.
+	return openai.Scrub(message, body)
 }

@@ -1,0 +1,131 @@
+package load
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/stats"
+	"github.com/study-tool/study/internal/suite"
+	"github.com/study-tool/study/steps"
+)
+
+func TestTableBeyondMemory(t *testing.T) {
+	row := func(i int) *suite.Row {
+		return &suite.Row{
+			ID: strconv.Itoa(i), Prompt: strings.Repeat("x", i), Answer: json.RawMessage(`[1, "<a>"]`),
+			Questions: []suite.Question{{Key: "q", Options: []suite.Option{{Key: "a"}}}},
+			Extra:     map[string]json.RawMessage{"kwargs": json.RawMessage("null")},
+		}
+	}
+	table := Table{size: memoryForRows - 20000}
+	defer table.Close()
+	for i := range 1000 {
+		if err := table.Add(row(i)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if len(table.memory) == 0 || table.disk.count < 900 {
+		t.Fatalf("%d rows are in memory", len(table.memory))
+	}
+	for _, i := range rand.New(rand.NewPCG(1, 2)).Perm(1100) {
+		got, err := table.Get(strconv.Itoa(i))
+		if err != nil || i < 1000 && !reflect.DeepEqual(got, row(i)) || i >= 1000 && got != nil {
+			t.Fatalf("row %d: %+v, %v", i, got, err)
+		}
+	}
+}
+
+func TestALargeSuiteIsStreamed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "suite")
+	line := `{"prompt":"` + strings.Repeat("x", memoryForRows/4) + `"}` + "\n"
+	if err := os.WriteFile(path, []byte(strings.Repeat(line, 5)), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	m := &dsl.Measure{Suite: &dsl.Suite{File: &dsl.Source{Path: "suite.jsonl"}}, Duration: 1, Repetitions: 1}
+	rows, err := openRows(&steps.Job{Suite: path, Step: &dsl.Step{Measure: m}}, m)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var ids []string
+	for task := range rows.queues(1, nil)[0] {
+		if ids = append(ids, task.id); len(ids) == 7 {
+			break
+		}
+	}
+	if got := strings.Join(ids, " "); got != "1 2 3 4 5 1#2 2#2" || rows.cache != nil {
+		t.Errorf("ids %s, with %d rows in memory", got, len(rows.cache))
+	}
+}
+
+func TestTiersInterleave(t *testing.T) {
+	tiers := &tiers{tag: "tier", ids: map[string][]string{}}
+	for _, id := range strings.Fields("a1 a2 b1 c1 c2 b2 d1") {
+		if err := tiers.add(&suite.Row{ID: id, Tags: map[string]string{"tier": id[:1]}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for concurrency, want := range map[int]string{
+		1: "[[a1 a2] [b1 b2] [c1 c2] [d1]]", 5: "[[a1 b1 a2 b2] [c1 d1 c2]]", 64: "[[a1 b1 c1 d1 a2 b2 c2]]",
+	} {
+		groups, _ := tiers.group(concurrency)
+		got := make([][]string, len(groups))
+		for g, queue := range tiers.queues(groups) {
+			for task := range queue {
+				got[g] = append(got[g], task.row.ID)
+			}
+		}
+		if fmt.Sprint(got) != want {
+			t.Errorf("concurrency %d: %v, want %s", concurrency, got, want)
+		}
+	}
+}
+
+func TestPoissonGaps(t *testing.T) {
+	s, again, other := newSchedule(50, "poisson", 7, 1), newSchedule(50, "poisson", 7, 1), newSchedule(50, "poisson", 7, 2)
+	var gaps []float64
+	var last time.Duration
+	for i := range 20000 {
+		at := s.next()
+		if at != again.next() || (at == other.next()) != (i == 0) {
+			t.Fatalf("arrival %d does not follow from the seed and the repetition", i)
+		}
+		gaps, last = append(gaps, (at-last).Seconds()), at
+	}
+	if mean, cv := stats.Mean(gaps), stats.Variation(gaps); math.Abs(mean-0.02) > 0.0005 || math.Abs(cv-1) > 0.03 {
+		t.Errorf("mean gap %v s and variation %v, want 0.02 and 1", mean, cv)
+	}
+}
+
+func TestSyntheticWithOddTokenizers(t *testing.T) {
+	for name, c := range map[string]struct {
+		count func(string) int
+		exact bool
+	}{
+		"a token a byte":          {func(s string) int { return len(s) }, true},
+		"long words in two":       {func(s string) int { return len(strings.Fields(s)) + strings.Count(s, "ea") }, true},
+		"merges across any space": {func(s string) int { return (len(s) + 2) / 3 }, false},
+	} {
+		s := &synthetic{Synthetic: &dsl.Synthetic{InputTokens: 300}, count: func(s string) (int, error) { return 4 + c.count(s), nil }}
+		err := s.calibrate()
+		if (err == nil) != c.exact || c.exact && 4+c.count(s.prompt(3, "999")) != 300 {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestAnEnginesErrorQuotesNoQuestion(t *testing.T) {
+	row := &suite.Row{State: json.RawMessage(`{"ticket":"the boiler room is flooded"}`), Questions: []suite.Question{{Instructions: "Is this an emergency?"}}}
+	if got := scrubQuestions("KeyError: the boiler room is flooded / Is this an emergency?", row); got != "KeyError: [prompt] / [prompt]" {
+		t.Errorf("got %q", got)
+	}
+}

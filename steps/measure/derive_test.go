@@ -1,0 +1,146 @@
+package measure
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/mock"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/steps"
+	"github.com/study-tool/study/steps/internal/load"
+)
+
+// store writes records as a killed attempt leaves them, with no span.
+func store(t *testing.T, job *steps.Job, rows int, records ...record.Record) {
+	t.Helper()
+	w, err := record.NewWriter(job.Dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, r := range records {
+		r.Attempt = job.Attempt
+		if err := w.Write(&r); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if err := load.WritePlan(job.Dir, load.Plan{SuiteSize: rows, Rows: rows}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// timed takes its start and length in seconds.
+func timed(id string, status record.Status, start, length time.Duration) record.Record {
+	r := record.New(id)
+	r.Status, r.Start, r.E2E, r.CompletionTokens = status, start*time.Second, length*time.Second, 30
+	return r
+}
+
+func TestRatesNeverCrossAnInterruption(t *testing.T) {
+	job := newJob(t, "", "", dsl.Measure{Concurrency: 2})
+	store(t, job, 6, timed("1", record.OK, 1, 2), timed("2", record.OK, 1, 4), timed("3", record.Error, 3, 2))
+	writeFile(t, filepath.Join(job.Dir, load.SamplerFile), `{"repetition":1,"t_ms":0,"edge":"before","tokens":500}
+{"repetition":1,"t_ms":1000,"batch":2,"tokens":520}
+{"repetition":1,"t_ms":20`)
+	job = nextAttempt(t, job, "")
+	store(t, job, 6, timed("3", record.OK, 100, 2), timed("4", record.Error, 100, 1), timed("5", record.Unsupported, 101, 1))
+	writeFile(t, filepath.Join(job.Dir, load.SamplerFile), `{"repetition":1,"t_ms":0,"edge":"before","tokens":900}
+{"repetition":1,"t_ms":900,"edge":"after","batch":0,"tokens":930}
+`)
+	r := derive(t, job)
+	expect(t, "result", []any{counts(r), r.Unsupported, r.Throughput, r.Occupancy.Mean, r.Repetitions[0].Interrupted, r.Sampler.Tokens, r.Sampler.BatchMean},
+		`["planned 6, requests 5, failed 1, missing 1",1,{"seconds":6,"requests_per_s":0.5,"output_tok_s":15},2,true,50,2]`)
+}
+
+func TestLatenessPercentile(t *testing.T) {
+	h := histogram{}
+	for _, us := range []time.Duration{0, 0, 1000, 3000, 123451} {
+		h.add(us * time.Microsecond)
+	}
+	expect(t, "percentiles", []*float64{h.percentile(0.25), h.percentile(0.625), h.percentile(1), histogram{}.percentile(1)}, `[0,2,123.5,null]`)
+}
+
+func TestAWithheldSuiteGivesTheSameResult(t *testing.T) {
+	job := newJob(t, serve(t, mock.Options{Reply: echo}).URL, numbered(7), dsl.Measure{Score: exact, Concurrency: 3})
+	measure(t, job)
+	job.Suite = ""
+	out := files{}
+	if err := Derive(job, out); err != nil {
+		t.Fatal(err)
+	}
+	signed, _ := os.ReadFile(filepath.Join(job.Dir, steps.ResultFile))
+	if len(out) != 1 || !bytes.Equal(out[steps.ResultFile].Bytes(), signed) {
+		t.Errorf("wrote %v, want only\n%s", out, signed)
+	}
+}
+
+func imported(t *testing.T, content string) *steps.Job {
+	job := &steps.Job{
+		ID: "r", Attempt: 1, Dir: t.TempDir(), File: writeFile(t, filepath.Join(t.TempDir(), "file"), content),
+		Step: &dsl.Step{Kind: dsl.KindRecords, Records: &dsl.Records{File: &dsl.Source{Path: "old.jsonl"}}},
+	}
+	return job
+}
+
+const oldRecords = `{"id":"1","text":"q-1.","start_ms":0,"e2e_ms":1000,"completion_tokens":4,"scores":{"kit":1}}
+{"id":"2","text":"no","start_ms":500,"e2e_ms":1500,"completion_tokens":6,"scores":{"kit":1}}
+{"id":"3","status":"error","error":"gone","start_ms":1000,"e2e_ms":1000}
+{"id":"4","text":"q-0.","start_ms":2000,"e2e_ms":2000,"completion_tokens":2,"scores":{"kit":1}}
+`
+
+func TestImportedRecords(t *testing.T) {
+	job := imported(t, oldRecords)
+	measure(t, job)
+	job.File = ""
+	r := derive(t, job)
+	expect(t, "kept scores", []any{counts(r), r.Scores, r.Throughput, r.Occupancy.Peak},
+		`["planned 4, requests 4, failed 1, missing 0",{"kit":0.75},{"seconds":4,"requests_per_s":0.75,"output_tok_s":3},2]`)
+
+	job = imported(t, oldRecords)
+	job.Step.Records.Suite, job.Step.Records.Score = fileSuite(), exact
+	job.Suite = writeFile(t, filepath.Join(t.TempDir(), "suite"), numbered(5))
+	r = measure(t, job)
+	expect(t, "scored here", []any{counts(r), r.Scores}, `["planned 5, requests 4, failed 1, missing 1",{"exact":0.5}]`)
+	writeFile(t, job.Suite, numbered(3))
+	if err := Derive(job, files{}); fault.CodeOf(err) != fault.Invalid || !strings.Contains(err.Error(), `"4"`) {
+		t.Errorf("with a record that the suite lacks: %v", err)
+	}
+
+	r = measure(t, imported(t, `{"id":"bare"}`))
+	expect(t, "no times", []any{r.Throughput, r.Occupancy.Mean}, `[{"seconds":null,"requests_per_s":null,"output_tok_s":null},null]`)
+}
+
+func TestScoresStep(t *testing.T) {
+	of := imported(t, oldRecords)
+	measure(t, of)
+	job := &steps.Job{
+		ID: "s", Attempt: 1, Dir: t.TempDir(), File: filepath.Join(t.TempDir(), "file"),
+		Step:   &dsl.Step{Kind: dsl.KindScores, Scores: &dsl.Scores{Of: "r", File: &dsl.Source{Path: "scores.jsonl"}}},
+		Inputs: map[string]*steps.Input{"r": {Step: of.Step, Dir: of.Dir, Records: []steps.Folder{{Attempt: 1, Dir: of.Dir}}}},
+	}
+	writeFile(t, job.File, `{"id":"1","judge":1}`+"\n"+`{"id":"2","judge":0.5}`)
+	r := derive(t, job)
+	expect(t, "scores", []any{r.Scores, r.Unscored, r.Seconds}, `[{"judge":0.5},1,4]`)
+
+	writeFile(t, job.File, `{"id":"1","judge":1}`+"\n"+`{"id":"nine","judge":1}`)
+	if err := Derive(job, files{}); fault.CodeOf(err) != fault.Invalid || !strings.Contains(err.Error(), `scores.jsonl scores id "nine"`) {
+		t.Errorf("with an unknown id: %v", err)
+	}
+}
+
+func TestFromRecountsTheRecords(t *testing.T) {
+	job := newJob(t, serve(t, mock.Options{Reply: echo}).URL, numbered(4), dsl.Measure{Score: exact, Concurrency: 2})
+	measure(t, job)
+	signed, _ := os.ReadFile(filepath.Join(job.Dir, steps.ResultFile))
+	writeFile(t, filepath.Join(job.Dir, SourceFile), strings.Replace(string(signed), `"exact": 0.5`, `"exact": 1`, 1))
+	r := derive(t, &steps.Job{ID: "f", Attempt: 1, Dir: job.Dir, Step: &dsl.Step{Kind: dsl.KindFrom, From: &dsl.From{}}})
+	expect(t, "from", []any{counts(r), r.Scores, r.Occupancy.RequestedCap}, `["planned 4, requests 4, failed 0, missing 0",{"exact":0.5},2]`)
+}

@@ -1,0 +1,65 @@
+package measure
+
+import (
+	"encoding/json"
+	"net"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/gguf"
+	"github.com/study-tool/study/internal/testenv"
+)
+
+func startLlama(t *testing.T) string {
+	program, model := testenv.Program(t, "llama-server"), filepath.Join(t.TempDir(), "random.gguf")
+	if err := gguf.Random(model); err != nil {
+		t.Fatal(err)
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	url, port := "http://"+listener.Addr().String(), listener.Addr().(*net.TCPAddr).Port
+	listener.Close()
+	server := exec.Command(program, "-m", model, "--host", "127.0.0.1", "--port", strconv.Itoa(port), "-c", "1024", "-np", "2", "-t", "1", "--metrics")
+	if err := server.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = server.Process.Kill()
+		_ = server.Wait() // It reports the kill.
+	})
+	for range 1200 {
+		if reply, err := http.Get(url + "/health"); err == nil {
+			if reply.Body.Close(); reply.StatusCode == http.StatusOK {
+				return url
+			}
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	t.Fatal("llama-server did not become ready")
+	return ""
+}
+
+func TestRealLlamaCpp(t *testing.T) {
+	t.Parallel()
+	url := startLlama(t)
+	for api, c := range map[string]struct{ depth, concurrency int }{dsl.APIChat: {0, 6}, dsl.APICompletions: {200, 1}} {
+		depth := c.depth
+		suite := &dsl.Suite{Synthetic: &dsl.Synthetic{Count: 12, InputTokens: 100, OutputTokens: 8, Depth: depth}}
+		job := newJob(t, url, "", dsl.Measure{API: api, Suite: suite, Concurrency: c.concurrency, Request: json.RawMessage(`{"temperature":0}`)})
+		result := measure(t, job)
+		expect(t, api, []any{counts(result), result.Inexact, result.CutOff, result.Sampler.Tokens},
+			`["planned 12, requests 12, failed 0, missing 0",0,12,96]`)
+		for _, r := range counted(t, job) {
+			if r.PromptTokens != 100+depth || r.CachedTokens < depth || len(r.Chunks) != 8 || r.TTFT <= 0 {
+				t.Errorf("%s: %+v", api, r)
+			}
+		}
+	}
+}

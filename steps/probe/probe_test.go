@@ -1,0 +1,100 @@
+package probe
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/mock"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/schemas"
+	"github.com/study-tool/study/steps"
+	"github.com/study-tool/study/steps/internal/load"
+)
+
+type output struct{ bytes.Buffer }
+
+func (o *output) Create(string) (io.WriteCloser, error) { return o, nil }
+func (o *output) Close() error                          { return nil }
+
+func newJob(t *testing.T) *steps.Job {
+	return &steps.Job{ID: "probe", Attempt: 1, Dir: t.TempDir(), Step: &dsl.Step{Kind: dsl.KindProbe, Measure: &dsl.Measure{
+		Suite:   &dsl.Suite{File: &dsl.Source{Path: "suite.jsonl"}},
+		Prompts: 5, Warmup: 1, Concurrency: 8, API: dsl.APIChat, Stream: true, Request: json.RawMessage(`{"max_tokens":10}`),
+	}}}
+}
+
+func derive(t *testing.T, job *steps.Job) (result Result) {
+	t.Helper()
+	var out output
+	if err := Derive(job, &out); err != nil {
+		t.Fatal(err)
+	}
+	if faults := schemas.Validate("result/probe", out.Bytes()); len(faults) > 0 {
+		t.Errorf("the result breaks its schema: %v", faults)
+	}
+	if err := json.Unmarshal(out.Bytes(), &result); err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+func TestFivePromptsAfterAWarmUp(t *testing.T) {
+	var rows, seen bytes.Buffer
+	for i := range 40 {
+		fmt.Fprintf(&rows, `{"prompt":"p%d"}`+"\n", i)
+	}
+	s := httptest.NewServer(mock.New(mock.Options{Log: &seen, FailEvery: 3}))
+	job := newJob(t)
+	job.Suite, job.Server = filepath.Join(t.TempDir(), "suite"), &steps.Server{Plan: &dsl.Serve{Engine: dsl.EngineEndpoint}, URL: s.URL + "/v1"}
+	if err := os.WriteFile(job.Suite, rows.Bytes(), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	err := Observe(t.Context(), job)
+	if s.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if warm, rest, _ := strings.Cut(seen.String(), "\n"); !strings.Contains(warm, "Warm-up") || rest != "\"p0\"\n\"p1\"\n\"p2\"\n\"p3\"\n\"p4\"\n" {
+		t.Errorf("the server saw\n%s", &seen)
+	}
+	r := derive(t, job)
+	if r.Prompts != 3 || r.Failed != 2 || r.SuiteSize != 40 || *r.MeanTokens != 10 || len(r.Warnings) != 2 ||
+		!strings.HasPrefix(r.Warnings[0], "3 of 3 replies were cut off") || !strings.Contains(r.Warnings[1], "HTTP 500") {
+		t.Errorf("%+v", r)
+	}
+}
+
+func TestPrediction(t *testing.T) {
+	predict := func(status record.Status, tokens int) Result {
+		job, r := newJob(t), record.New("1")
+		r.Status, r.CompletionTokens, r.E2E = status, tokens, time.Duration(math.Round(256/19.23*1e9))
+		w, err := record.NewWriter(job.Dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, err := range []error{w.Write(&r), w.Close(), load.WritePlan(job.Dir, load.Plan{SuiteSize: 541, Rows: 1})} {
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		return derive(t, job)
+	}
+	if r := predict(record.OK, 256); fmt.Sprintf("%.2f %.2f", *r.TokS, *r.PredictedS) != "19.23 7202.08" || len(r.Warnings) > 0 {
+		t.Errorf("541 × 256 / 19.23: %v s at %v tokens a second; %q", *r.PredictedS, *r.TokS, r.Warnings)
+	}
+	if r := predict(record.OK, record.Unknown); r.TokS != nil || r.MeanTokens != nil || math.Abs(*r.PredictedS-7202.08) > 0.01 {
+		t.Errorf("with no token counts: %+v", r)
+	}
+	if r := predict(record.Error, 256); r.PredictedS != nil {
+		t.Errorf("with no reply, it predicts %v s", *r.PredictedS)
+	}
+}

@@ -10,10 +10,15 @@ import (
 	"github.com/study-tool/study/internal/conform"
 	"github.com/study-tool/study/internal/fault"
 	"github.com/study-tool/study/internal/jsontree"
+	"github.com/study-tool/study/internal/text"
 )
 
-// maxShown is how many faults one error spells out.
-const maxShown = 40
+// How many faults one error spells out: in all, and of those that differ only
+// in their step.
+const (
+	maxShown = 40
+	maxAlike = 3
+)
 
 // faults gathers all that is wrong with a file, so that it is mended in one go.
 type faults []conform.Violation
@@ -46,7 +51,7 @@ func (f faults) err(file string) error {
 				line = prefix + ": " + line
 			}
 		}
-		lines, hint = append(lines, line), v.Hint
+		lines, hint = append(lines, text.Clean(line)), text.Clean(v.Hint)
 	}
 	if others > 0 {
 		if hint != "" {
@@ -57,22 +62,22 @@ func (f faults) err(file string) error {
 	return fault.New(fault.Invalid, "%s", strings.Join(lines, "\n")).WithHint("%s", hint)
 }
 
-// distinct folds a fault that a sweep or a mixin repeats in several steps into
-// its first instance, and counts those past maxShown.
+// distinct folds a fault that a sweep or a mixin repeats in many steps into its
+// first few instances, and counts the other faults past maxShown.
 func (f faults) distinct() (shown faults, others int) {
-	first := map[conform.Violation]int{}
+	alike := map[conform.Violation][]int{}
 	repeats := map[int]int{}
 	for _, v := range slices.Compact(f) {
 		key := v
 		if strings.HasPrefix(v.Path, "steps.") && strings.Count(v.Path, ".") > 1 {
 			_, key.Path, _ = strings.Cut(strings.TrimPrefix(v.Path, "steps."), ".")
 		}
-		if i, seen := first[key]; seen {
-			repeats[i]++
+		if earlier := alike[key]; len(earlier) == maxAlike {
+			repeats[earlier[maxAlike-1]]++
 		} else if len(shown) == maxShown {
 			others++
 		} else {
-			first[key] = len(shown)
+			alike[key] = append(earlier, len(shown))
 			shown = append(shown, v)
 		}
 	}

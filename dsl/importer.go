@@ -29,7 +29,7 @@ const (
 // huge list. The evaluator allocates one at a stroke, which would end the
 // process before the limit on memory could be seen.
 const rangeGuard = `local unguarded = std; local std = unguarded {
-  local bounded(n) = !unguarded.isNumber(n) || n <= 16777216 || error 'a list of %g items would pass the limit of 2 GiB of memory' % n,
+  local bounded(n) = !unguarded.isNumber(n) || n <= 16777216 || error 'a list of %d items would pass the limit of 2 GiB of memory' % n,
   range(from, to):: assert !unguarded.isNumber(from) || !unguarded.isNumber(to) || bounded(to - from); unguarded.range(from, to),
   makeArray(sz, func):: assert bounded(sz); unguarded.makeArray(sz, func),
 };`

@@ -15,6 +15,9 @@ import (
 // typeKey tags the objects that the library's functions return.
 const typeKey = "$type"
 
+// commonFields are those that any step takes, beside its kind.
+var commonFields = []string{"after", "when", "labels", "notes", "may_fail"}
+
 // common is a Step without its methods, so that it encodes its own fields only.
 type common Step
 
@@ -83,6 +86,27 @@ func (s *Step) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, (*common)(s)); err != nil {
 		return err
 	}
+	return s.decodeBody(data)
+}
+
+// decodeStep is UnmarshalJSON for a tree, and reads each field only once.
+func decodeStep(object jsontree.Object) (*Step, error) {
+	kind, _ := object["kind"].(string)
+	step, shared := &Step{Kind: Kind(kind)}, jsontree.Object{}
+	for _, name := range commonFields {
+		if value, ok := object[name]; ok {
+			shared[name] = value
+		}
+	}
+	if len(shared) > 0 {
+		if err := json.Unmarshal(jsontree.Marshal(shared), (*common)(step)); err != nil {
+			return nil, err
+		}
+	}
+	return step, step.decodeBody(jsontree.Marshal(object))
+}
+
+func (s *Step) decodeBody(data []byte) error {
 	body, err := s.body()
 	if err != nil {
 		return err

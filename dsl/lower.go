@@ -2,6 +2,7 @@ package dsl
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,9 +16,6 @@ const (
 	stepKey  = "$step"
 	givenKey = "$given"
 )
-
-// commonFields are those of every step, which an analysis does not take for methods.
-var commonFields = []string{"after", "when", "labels", "notes", "may_fail"}
 
 // describe names a value as the user wrote it.
 func describe(tree any) string {
@@ -149,6 +147,9 @@ func fillDefaults(step, steps jsontree.Object) {
 	kind, _ := step["kind"].(string)
 	switch Kind(kind) {
 	case KindServe:
+		if options, ok := step["options"].(jsontree.Object); ok && step["engine"] != EnginePython { // To Python, null is None.
+			maps.DeleteFunc(options, func(_ string, value any) bool { return value == nil })
+		}
 		if image := officialImage(step); image != "" {
 			fill("image", image)
 		} else if step["engine"] == EngineCommand {

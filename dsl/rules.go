@@ -5,15 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/study-tool/study/internal/conform"
-	"github.com/study-tool/study/internal/jsontree"
 )
 
 // rules finds the fields of one step that contradict each other or its inputs.
@@ -147,97 +144,6 @@ func (c *checker) mounts(at string, sources map[string]*Source, taken map[string
 			}
 		}
 	}
-}
-
-// load checks how much a measurement sends, and when.
-func (c *checker) load(at string, m *Measure) {
-	if m.Rate > 0 && m.GroupBy != "" {
-		c.add(at+".group_by", "keep one: rate sends on a clock, and a group waits for the one before", "contradicts rate")
-	}
-	perRepetition, field := 0.0, ""
-	switch {
-	case m.Prompts > 0:
-		perRepetition, field = float64(m.Prompts), "prompts"
-	case m.Duration > 0:
-		perRepetition, field = m.Rate*time.Duration(m.Duration).Seconds(), "duration"
-	case m.Suite != nil && m.Suite.Synthetic != nil && m.Subset == "":
-		perRepetition, field = float64(m.Suite.Synthetic.Count), "repetitions"
-	}
-	if total := perRepetition * float64(m.Repetitions); total > maxRecords {
-		c.add(at+"."+field, "send fewer, or split the measurement", "the step would make %.0f records, and the limit is %d", total, maxRecords)
-	}
-}
-
-// request checks what a measurement adds to each request.
-func (c *checker) request(at string, m *Measure) {
-	if len(m.Temperatures) == 2 && m.Temperatures[0] > m.Temperatures[1] {
-		c.add(at+".temperatures", "write [low, high]", "the first is above the second")
-	}
-	if m.Readout != nil && m.API != "" && m.API != APIReadout {
-		c.add(at+".readout", "remove it, or write api: 'readout'", "contradicts api %q", m.API)
-	}
-	if m.Suite != nil && m.Suite.Synthetic != nil && (m.API == APIReadout || m.API == APIPython) {
-		c.add(at+".suite", "use a suite whose rows have questions", "a synthetic suite has no questions for api %q to ask", m.API)
-	}
-	if m.Request == nil {
-		return
-	}
-	tree, _ := jsontree.Parse(m.Request)
-	body, _ := tree.(jsontree.Object)
-	for name, value := range body {
-		switch field := at + ".request." + name; {
-		case name == "messages" || name == "prompt":
-			c.add(field, "put it in the suite's rows", "would replace what each row asks")
-		case name == "stream":
-			c.add(field, "set stream beside request, not inside it", "the step decides this field")
-		case name == "n" && value != nil && value != jsontree.Number(1):
-			c.add(field, "use repetitions", "a record holds one reply")
-		case name == "temperature" && m.Temperatures != nil:
-			c.add(field, "keep one", "contradicts temperatures")
-		}
-	}
-	if holdsTagged(m.Request) {
-		c.add(at+".request", "write plain values here; a key goes in the server's api_key or env", "a source or a secret cannot stand in a request")
-	}
-}
-
-// pairing checks a measurement against its server and its subset.
-func (c *checker) pairing(at string, m *Measure) {
-	if server := c.plan.Steps[m.Server]; server != nil && server.Serve != nil && m.API != "" {
-		switch engine := server.Serve.Engine; {
-		case engine == EnginePython && m.API != APIPython:
-			c.add(at+".api", "write api: 'python'", "found %q, but %q is a Python engine", m.API, m.Server)
-		case engine != EnginePython && m.API == APIPython:
-			c.add(at+".api", "use chat, completions or readout", "%q is not a Python engine", m.Server)
-		case engine == EngineEndpoint && m.Fresh == FreshRepetition:
-			c.add(at+".fresh", "remove it, or let the study start the server", "%q is an endpoint, which cannot be restarted", m.Server)
-		}
-	}
-	subset := c.plan.Steps[m.Subset]
-	if subset == nil || subset.Subset == nil {
-		return
-	}
-	drawn := subset.Suite()
-	if probe := c.plan.Steps[subset.Subset.Probe]; probe != nil && probe.Kind == KindProbe {
-		drawn = probe.Suite()
-	}
-	if drawn != nil && m.Suite != nil && !sameRows(drawn, m.Suite) {
-		c.add(at+".subset", "give both the same suite, or give this suite a subset of its own", "%q is drawn from another suite than this step's", m.Subset)
-	}
-}
-
-func sameRows(a, b *Suite) bool {
-	switch {
-	case a.Synthetic != nil && b.Synthetic != nil:
-		return a.Synthetic.Count == b.Synthetic.Count
-	case a.File == nil || b.File == nil:
-		return false
-	}
-	sameFile := a.File.location() == b.File.location()
-	if a.File.Digest != "" && b.File.Digest != "" {
-		sameFile = a.File.Digest == b.File.Digest
-	}
-	return sameFile && a.Format == b.Format && maps.Equal(a.Fields, b.Fields)
 }
 
 // location is the same for two sources that name the same thing.

@@ -50,9 +50,8 @@ func ParsePlan(data []byte) (*Plan, error) {
 	if err := faults(builtIn.Get("plan").Validate(tree, "")).err(file); err != nil {
 		return nil, err
 	}
-	// Decoding the tree's own text spells each number as an integer can read it.
-	plan := new(Plan)
-	if err := json.Unmarshal(jsontree.Marshal(tree), plan); err != nil {
+	plan, err := decodePlan(tree.(jsontree.Object))
+	if err != nil {
 		return nil, fault.New(fault.Invalid, "%s: %w", file, err)
 	}
 	for _, name := range jsontree.Keys(plan.Methods) {
@@ -65,6 +64,20 @@ func ParsePlan(data []byte) (*Plan, error) {
 		return nil, err
 	}
 	return plan, nil
+}
+
+// decodePlan reads a tree that the schema has passed.
+func decodePlan(root jsontree.Object) (*Plan, error) {
+	steps := root["steps"].(jsontree.Object)
+	delete(root, "steps")
+	plan := &Plan{Steps: make(map[string]*Step, len(steps))}
+	err := json.Unmarshal(jsontree.Marshal(root), plan)
+	for id, step := range steps {
+		if err == nil {
+			plan.Steps[id], err = decodeStep(step.(jsontree.Object))
+		}
+	}
+	return plan, err
 }
 
 // callFaults checks what compiling makes sure of: each call's parameters, and

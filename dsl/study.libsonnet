@@ -8,41 +8,47 @@
 // Nothing is checked here: `study` checks the whole result, and so can name the
 // path of every fault at once.
 
+local type = std.type;
+
 local step(name, fields) =
-  if std.type(fields) == 'object' then fields { '$step': name }
-  else { '$step': name, '$given': std.type(fields) };
+  if type(fields) == 'object' then fields { '$step': name }
+  else { '$step': name, '$given': type(fields) };
 
 local tagged(name, fields) =
-  if std.type(fields) == 'object' then fields { '$type': name }
-  else { '$type': name, '$given': std.type(fields) };
+  if type(fields) == 'object' then fields { '$type': name }
+  else { '$type': name, '$given': type(fields) };
 
 // An argument that is not an object is short for one field.
-local short(field, argument) = if std.type(argument) == 'object' then argument else { [field]: argument };
+local short(field, argument) = if type(argument) == 'object' then argument else { [field]: argument };
+
+local value(name, field, argument) =
+  if type(argument) == 'object' then argument { '$type': name }
+  else { '$type': name, [field]: argument };
 
 {
   // A study: {name, steps: {ID: step}, notes, blind}.
   study(fields):: fields,
 
   // A local file: a path relative to the study file, or {path, sha256, private}.
-  file(path):: tagged('file', short('path', path)),
+  file(path):: value('file', 'path', path),
   // A local folder: a path, or {path, sha256, private}.
-  dir(path):: tagged('dir', short('path', path)),
+  dir(path):: value('dir', 'path', path),
   // A download: an address, or {url, sha256, private}.
-  url(url):: tagged('url', short('url', url)),
+  url(url):: value('url', 'url', url),
   // A file or a repository: 'ORG/NAME', or {repo, file, revision, include, sha256, private}.
-  huggingface(fields):: tagged('huggingface', short('repo', fields)),
+  huggingface(fields):: value('huggingface', 'repo', fields),
   // What the step `id` left at `path` under /out, or all that it left.
-  output(id, path=null):: tagged('output', { path: path } + short('step', id)),
+  output(id, path=null):: if type(id) == 'object' && 'step' in id then tagged('output', id) else { '$type': 'output', step: id, path: path },
   // A variable of your environment, for env or api_key. Only its name is stored.
-  secret(name):: tagged('secret', short('name', name)),
+  secret(name):: value('secret', 'name', name),
 
   // A local image: the path of an OCI layout or archive.
-  oci(path):: tagged('oci', short('path', path)),
+  oci(path):: value('oci', 'path', path),
   // An image of local programs and their libraries: {programs, paths, venv}.
-  pack(fields):: tagged('pack', short('programs', fields)),
+  pack(fields):: value('pack', 'programs', fields),
 
   // Rows to send: a path, a source, or {file | url | source, sha256, private, format, fields, tags}.
-  suite(fields):: if std.type(fields) == 'object' && !('$type' in fields) then fields else { file: fields },
+  suite(fields):: if type(fields) == 'object' && !('$type' in fields) then fields else { file: fields },
   // Generated rows: {count, input_tokens, output_tokens, depth, seed}.
   synthetic(fields={}):: tagged('synthetic', fields),
 
@@ -74,7 +80,7 @@ local short(field, argument) = if std.type(argument) == 'object' then argument e
   // Your own step: {image, command, inputs, env, gpus}. It reads /in/NAME and writes /out.
   run(fields={}):: step('run', fields),
   // Converts {weights: source}, a safetensors folder, to s.output(ID, 'model.gguf').
-  gguf(fields={}):: step('gguf', if std.type(fields) == 'object' && '$type' in fields then { weights: fields } else fields),
+  gguf(fields={}):: step('gguf', if type(fields) == 'object' && '$type' in fields then { weights: fields } else fields),
   // Records that were made elsewhere: a path, or {file, suite, score}.
   records(fields={}):: step('records', short('file', fields)),
   // A step's records with scores that were computed elsewhere: {of, file}.

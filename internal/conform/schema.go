@@ -207,6 +207,9 @@ func (c *compiler) simple(s *Schema, keyword string, value any) {
 		}
 		s.types = each(c, value, c.text)
 	case "enum":
+		if s.values != nil { // Beside "const".
+			s.all = append(s.all, &Schema{values: s.values})
+		}
 		s.values = as[[]any](c, value)
 	case "const":
 		s.values = []any{value}

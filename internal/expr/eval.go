@@ -17,7 +17,7 @@ import (
 )
 
 // maxCost bounds an evaluation, in CEL's units of about one operation.
-const maxCost = 10_000_000
+const maxCost = 1_000_000
 
 // arithmetic replaces CEL's operators, which refuse to mix integers with
 // doubles and round a quotient of integers down. JSON has one kind of number.

@@ -27,11 +27,12 @@ func Closest(name string, candidates []string) string {
 		if candidate == name || len(known) > maxLength {
 			continue
 		}
-		cost := least
-		if d := distance(typed, known); d <= allowed {
-			cost = d
-		} else if min(len(typed), len(known)) >= 3 && (strings.HasPrefix(known, typed) || strings.HasPrefix(typed, known)) {
-			cost = allowed + 1
+		cost := distance(typed, known)
+		if cost > allowed {
+			if min(len(typed), len(known)) < 3 || !strings.HasPrefix(known, typed) && !strings.HasPrefix(typed, known) {
+				continue
+			}
+			cost = allowed + 1 // One name begins the other.
 		}
 		if cost < least || cost == least && candidate < best {
 			best, least = candidate, cost

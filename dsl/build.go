@@ -1,0 +1,161 @@
+package dsl
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/study-tool/study/internal/conform"
+	"github.com/study-tool/study/internal/expr"
+	"github.com/study-tool/study/internal/jsontree"
+)
+
+// plan builds the plan of an evaluated study; it is sound only if no fault was found.
+func (c *compiler) plan(tree any, name string) *Plan {
+	root, isObject := tree.(jsontree.Object)
+	if !isObject || root[stepKey] != nil {
+		c.fail("", "end the file with s.study({name: NAME, steps: {ID: STEP}})", "found %s, expected a study", describe(tree))
+		return nil
+	}
+	c.misuses(root, "")
+	steps := c.head(root, name)
+	plan := new(Plan)
+	if len(c.found) == 0 {
+		if err := json.Unmarshal(jsontree.Marshal(root), plan); err != nil {
+			c.fail("", "", "%v", err)
+		}
+	}
+	plan.Steps, plan.Methods = make(map[string]*Step, len(steps)), map[string]int{}
+	for id, step := range steps {
+		steps[id] = c.lower(stepPath(id), step)
+	}
+	for id, step := range steps {
+		plan.Steps[id] = c.step(id, step, steps)
+	}
+	for _, id := range jsontree.Keys(plan.Steps) {
+		plan.Steps[id].conditions(func(field, source string) {
+			if err := expr.Check(source); err != nil {
+				c.fail(stepPath(id)+"."+field, plan.conditionHint(source), "%v", err)
+			}
+		})
+	}
+	c.report(plan.faults())
+	for _, step := range plan.Steps {
+		for _, method := range step.Methods() {
+			if plan.Methods[method] == 0 {
+				plan.Methods[method] = MethodVersion(method)
+			}
+		}
+	}
+	return plan
+}
+
+// head checks all of the study but its steps, which it takes out and returns.
+func (c *compiler) head(root jsontree.Object, name string) jsontree.Object {
+	if root["name"] == nil {
+		root["name"] = name
+	}
+	c.refuse(root, "", "methods", "version")
+	root["version"], root["methods"] = jsontree.Number(PlanVersion), jsontree.Object{}
+	steps, _ := root["steps"].(jsontree.Object)
+	for id, step := range steps {
+		if step == nil {
+			delete(steps, id)
+		} else if broken := c.schema.Def("id").Validate(id, stepPath(id)); broken != nil {
+			c.report(broken)
+		}
+	}
+	if steps != nil {
+		root["steps"] = jsontree.Object{}
+	}
+	c.schema.Expand(root, "", c.shorthand)
+	c.report(slices.DeleteFunc(c.schema.Validate(root, ""), func(v conform.Violation) bool { return v.Path == "steps" && len(steps) > 0 }))
+	if len(steps) > maxSteps {
+		c.fail("steps", "split the study", "found %d steps, and the limit is %d", len(steps), maxSteps)
+		return nil
+	}
+	dropEmpty(root)
+	return steps
+}
+
+// step checks one step and decodes the fields that are sound, so that the
+// checks on the graph can find the remaining faults in the same go.
+func (c *compiler) step(id string, tree any, steps jsontree.Object) *Step {
+	at, schema := stepPath(id), c.schema.Def("step")
+	object, _ := tree.(jsontree.Object)
+	if object != nil {
+		fillDefaults(object, steps)
+	}
+	tree = schema.Expand(tree, at, c.shorthand)
+	if object != nil {
+		addSettingsCheck(object)
+		eachCall(object, at, c.call)
+	}
+	broken := schema.Validate(tree, at)
+	c.report(broken)
+	for _, v := range broken {
+		dropBroken(object, strings.TrimPrefix(v.Path, at+"."))
+	}
+	dropEmpty(object)
+	step, err := decodeStep(object)
+	if err != nil {
+		if broken == nil {
+			c.fail(at, "", "%v", err)
+		}
+		return new(Step) // With no kind, it may stand for any.
+	}
+	return step
+}
+
+// call fills in and checks the parameters of a check, method or scorer.
+func (c *compiler) call(at, family string, tree any) {
+	object, _ := tree.(jsontree.Object)
+	name, ok := object[typeKey].(string)
+	if !ok {
+		c.fail(at, "write s."+family+".NAME({…})", "found %s, expected a %s", describe(tree), familyNoun(family))
+		return
+	}
+	delete(object, typeKey)
+	callSchema(family, name).Expand(object, at, c.shorthand)
+	c.report(checkCall(at, family, name, object))
+	object[typeKey] = name
+	c.settled[c.written(at+"."+typeKey)] = true
+}
+
+// dropBroken removes the field, or the entry of a map of names, that holds path.
+func dropBroken(step jsontree.Object, path string) {
+	field, rest := path, ""
+	if end := strings.IndexAny(path, ".["); end >= 0 {
+		field, rest = path[:end], path[end+1:]
+	}
+	if named, ok := step[field].(jsontree.Object); ok && (field == "files" || field == "inputs" || field == "methods") {
+		before := len(named)
+		for name := range prefixes(rest) {
+			delete(named, name)
+		}
+		if len(named) < before {
+			return
+		}
+	}
+	delete(step, field)
+}
+
+// dropEmpty removes the empty lists and objects of our own fields, so that
+// writing one gives the plan that leaving it out does.
+func dropEmpty(object jsontree.Object) {
+	for name, value := range object {
+		switch v := value.(type) {
+		case []any:
+			if len(v) == 0 {
+				delete(object, name)
+			}
+		case jsontree.Object:
+			if name == "suite" || name == "file" || name == "model" || name == "image" || name == "source" {
+				dropEmpty(v)
+			}
+			if len(v) == 0 {
+				delete(object, name)
+			}
+		}
+	}
+}

@@ -1,0 +1,194 @@
+package dsl
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/opencontainers/go-digest"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/jsontree"
+	"github.com/study-tool/study/schemas"
+)
+
+// resolved is the study of every field, with what resolving would add.
+func resolved(t *testing.T) *Plan {
+	plan, some := compileEvery(t), digest.FromString("x")
+	for _, step := range plan.Steps {
+		for _, source := range step.Sources() {
+			if source.Type != SourceOutput {
+				source.Digest, source.Size = some, 1
+			}
+			if source.Type == SourceDir || len(source.Include) > 0 {
+				source.Files = map[string]digest.Digest{"a/b": some}
+			}
+		}
+		if image := step.Image(); image != nil && image.Type != ImageStudy && image.Digest == "" {
+			image.Digest = some
+		}
+		if step.Serve != nil {
+			step.Serve.Origin = &Origin{Seal: some, Step: "theirs"}
+		}
+	}
+	return plan
+}
+
+func TestStoredPlanReadsBack(t *testing.T) {
+	for _, plan := range []*Plan{compileEvery(t), resolved(t)} {
+		data := mustMarshal(t, plan)
+		back, err := ParsePlan(data)
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "the plan", back, plan)
+		equal(t, "its bytes", string(mustMarshal(t, back)), string(data))
+	}
+}
+
+func TestParsePlanRefuses(t *testing.T) {
+	data := string(mustMarshal(t, resolved(t)))
+	for _, c := range []struct {
+		old, new, want string
+		code           fault.Code
+	}{
+		{`"version": 1`, `"version": 2, "more": 1`, "format version 2", fault.Machine},
+		{`"expect": 1`, `"expect": 2`, `version 2 of the method "expect"`, fault.Machine},
+		{`"expect": 1,`, ``, "methods.expect: is missing", fault.Invalid},
+		{`"blind": true`, `"blind": true, "blind": false`, "appears twice", fault.Invalid},
+		{`"blind": true`, `"Blind": true`, "Blind: no such field", fault.Invalid},
+		{`"warmup": 0,`, ``, "steps.tiers.warmup: is missing", fault.Invalid},
+		{`"budget": "10m"`, `"budget": 600`, "steps.few.budget", fault.Invalid},
+		{`"budget": "10m"`, `"budget": "999999999h"`, "expected a duration", fault.Invalid},
+		{`"subset": "few"`, `"subset": "gate"`, "expected a subset", fault.Invalid},
+		{`"$type": "summary"`, `"$type": "summary", "more": 1`, "steps.analysis.methods.figures.more", fault.Invalid},
+		{`"$type": "exact"`, `"$type": "guess"`, `no such scorer "guess"`, fault.Invalid},
+		{`"a/b"`, `"../b"`, "leaves its folder", fault.Invalid},
+		{`"lib/reader.py"`, `"\u001b[2J"`, `\x1b[2J`, fault.Invalid},
+		{`vllm@sha256:ab`, `vllm@sha256:cd`, "differs from the digest", fault.Invalid},
+		{`"name": "every"`, `"name": "../every"`, "name:", fault.Invalid},
+		{"\n}\n", "\n}{}", "not JSON", fault.Invalid},
+	} {
+		_, err := ParsePlan([]byte(strings.Replace(data, c.old, c.new, 1)))
+		if fault.CodeOf(err) != c.code || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "\x1b") {
+			t.Errorf("%s: got %v, want %q with exit code %d", c.new, err, c.want, c.code)
+		}
+	}
+}
+
+// damage changes, adds or removes one random field somewhere in a tree.
+func damage(random *rand.Rand, tree any) {
+	values := []any{
+		nil, true, "", "x", "model", "1h", "../x", json.Number("0"), json.Number("-1"), json.Number("1.5"), json.Number("1e+30"),
+		[]any{}, []any{nil}, []any{"a", "a"}, jsontree.Object{}, jsontree.Object{"a": nil}, jsontree.Object{typeKey: "file"},
+		jsontree.Object{typeKey: []any{}}, jsontree.Object{typeKey: "secret", "name": "A"}, jsontree.Object{stepKey: "run"},
+	}
+	var objects []jsontree.Object
+	var collect func(any)
+	collect = func(tree any) {
+		list, _ := tree.([]any)
+		if object, ok := tree.(jsontree.Object); ok && len(object) > 0 {
+			objects = append(objects, object)
+			for _, key := range jsontree.Keys(object) {
+				list = append(list, object[key])
+			}
+		}
+		for _, item := range list {
+			collect(item)
+		}
+	}
+	collect(tree)
+	field := func(object jsontree.Object) string { return jsontree.Keys(object)[random.IntN(len(object))] }
+	object, other := objects[random.IntN(len(objects))], objects[random.IntN(len(objects))]
+	switch name := field(other); random.IntN(4) {
+	case 0:
+		delete(object, field(object))
+	case 1:
+		object[name] = mustParse(jsontree.Marshal(other[name]))
+	default:
+		object[field(object)] = values[random.IntN(len(values))]
+	}
+}
+
+func mustParse(data []byte) any {
+	tree, err := jsontree.Parse(data)
+	if err != nil {
+		panic(err)
+	}
+	return tree
+}
+
+// An outsider's validator gives the same verdict as ours on stored plans,
+// sound and damaged, and ParsePlan takes none that the schema refuses.
+func TestPlanSchemaServesOutsiders(t *testing.T) {
+	compiler := jsonschema.NewCompiler()
+	if err := compiler.AddResource("plan.json", planSchema(t)); err != nil {
+		t.Fatal(err)
+	}
+	general, data := compiler.MustCompile("plan.json"), mustMarshal(t, resolved(t))
+	random, verdicts := rand.New(rand.NewPCG(3, 4)), map[bool]int{}
+	for round := range 80 {
+		tree := mustParse(data)
+		if round > 0 {
+			damage(random, tree)
+		}
+		ours, theirs := schemas.Validate("plan", jsontree.Marshal(tree)), general.Validate(tree)
+		_, err := ParsePlan(jsontree.Marshal(tree))
+		if (ours == nil) != (theirs == nil) || ours != nil && err == nil || round == 0 && err != nil {
+			t.Fatalf("round %d: ours says %v, theirs %v, and ParsePlan %v", round, ours, theirs, err)
+		}
+		verdicts[ours == nil]++
+	}
+	if verdicts[true] < 5 || verdicts[false] < 5 {
+		t.Errorf("the verdicts were one-sided: %v", verdicts)
+	}
+}
+
+// Whatever a study evaluates to, compiling either explains it or gives a plan
+// that reads back the same: a run never writes what verification would refuse.
+func TestCompiledPlansAlwaysParse(t *testing.T) {
+	data, err := Evaluate(t.Context(), "testdata/every.jsonnet", Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	random, compiled := rand.New(rand.NewPCG(5, 6)), 0
+	for round := range 150 {
+		tree := mustParse(data)
+		damage(random, tree)
+		c := newCompiler()
+		plan := c.plan(tree, "name")
+		if len(c.found) > 0 {
+			continue
+		}
+		compiled++
+		back, err := ParsePlan(mustMarshal(t, plan))
+		if err != nil || !bytes.Equal(mustMarshal(t, back), mustMarshal(t, plan)) {
+			t.Fatalf("round %d: %v", round, err)
+		}
+	}
+	if compiled < 10 {
+		t.Errorf("only %d studies compiled", compiled)
+	}
+}
+
+// No field of the schema is lost on its way through the Go types.
+func TestEveryFieldIsStored(t *testing.T) {
+	stored := map[string]bool{}
+	for line := range strings.Lines(string(mustMarshal(t, resolved(t)))) {
+		if key, _, ok := strings.Cut(strings.TrimSpace(line), `": `); ok {
+			stored[strings.TrimPrefix(key, `"`)] = true
+		}
+	}
+	for name, def := range definitions(t) {
+		for _, field := range slices.Sorted(maps.Keys(properties(def))) {
+			if !stored[field] {
+				t.Errorf("%s.%s is in the schema, but not in the stored form of testdata/every.jsonnet", name, field)
+			}
+		}
+	}
+}

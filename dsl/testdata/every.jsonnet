@@ -1,0 +1,79 @@
+// Sets every field of the language to something other than its default.
+local s = import 'study.libsonnet';
+local hex = std.repeat('ab', 32);
+local pinned = { sha256: hex, private: true };
+local container = {
+  command: ['serve', '--port', 9000],
+  env: { LEVEL: 2, TOKEN: s.secret('MY_TOKEN') },
+  gpus: 1,
+  memory: '16GiB',
+  shm: '1g',
+  processes: 512,
+};
+local described = {
+  context: 4096,
+  slots: 4,
+  ready: '/ready',
+  source: { repo: 'https://example.org/engine', commit: 'f00d', patches: ['faster.patch'] },
+  timeouts: { ready: '2h', silence: 90, request: '1h30m' },
+};
+local server = container + described {
+  port: 9000,
+  files: { 'lib/reader.py': s.file('reader.py') + pinned, data: s.dir('data') + pinned },
+  options: { threads: 2, ratio: 0.1, tags: ['<a>', 'é'], lora: s.url('https://example.org/a.gguf?download=true') + pinned },
+};
+local rows = s.suite({ file: 'rows.txt', format: 'csv', private: true, fields: { prompt: 'Question' }, tags: ['tier'] });
+local common = { after: ['convert'], when: 'has(results.convert)', labels: { size: 7 }, notes: { why: 'a & b' }, may_fail: true };
+
+s.study({
+  name: 'every',
+  notes: 'All the fields.',
+  blind: true,
+  steps: {
+    convert: s.gguf({ weights: s.huggingface({ repo: 'org/name', revision: 'v1', include: ['*.json'] } + pinned) }),
+  } + std.mapWithKey(function(id, step) step + common, {
+    llama: s.llamacpp(server { model: s.output('convert', 'model.gguf') { private: true } }),
+    vllm: s.vllm({ model: s.huggingface({ repo: 'org/name', file: 'm.gguf' }), image: 'example.org:5000/vllm@sha256:' + hex }),
+    sglang: s.sglang({ model: s.dir('weights') }),
+    own: s.serve(server { image: s.pack({ programs: ['serve'], paths: ['lib/*.so'], venv: '.venv' }), model: 'name' }),
+    reader: s.python(server { image: s.oci('image.tar'), class: 'lib.reader:Reader', model: s.file('m.bin') }),
+    remote: s.endpoint(described { url: 'https://example.org/v1', model: 'name', api_key: s.secret('KEY') }),
+    probe: s.probe({ server: 'llama', suite: rows, prompts: 3 }),
+    few: s.subset({ probe: 'probe', budget: '10m', size: 20, seed: 1 }),
+    sample: s.subset({ suite: rows, stratify: 'tier' }),
+    tiers: s.measure({
+      server: 'llama',
+      suite: rows,
+      subset: 'few',
+      concurrency: 8,
+      repetitions: 3,
+      warmup: 0,
+      request: { max_tokens: 64, stop: ['</s>'] },
+      score: s.score.exact(),
+      stream: false,
+      group_by: 'tier',
+      temperatures: [0, 0.7],
+      seed: 7,
+      fresh: 'repetition',
+      together: 'pair',
+      retry_errors: true,
+      timeouts: { silence: '1m' },
+    }),
+    open: s.measure({
+      server: 'remote',
+      suite: s.synthetic({ count: 10, input_tokens: 512, output_tokens: 128, depth: 1024, seed: 3 }),
+      api: 'completions',
+      rate: 0.5,
+      arrival: 'constant',
+      duration: '90s',
+    }),
+    read: s.measure({ server: 'vllm', suite: rows, readout: { a: 10.9757, b: -1.7016, noul_temperature: 2, noul_bias: 0.5, twice_max_tokens: 900 } }),
+    kit: s.run(container { image: 'python:3.13', inputs: { records: 'tiers' }, timeout: '5m' }),
+    scored: s.scores({ of: 'tiers', file: s.output('kit', 'scores.jsonl') }),
+    old: s.records({ file: 'old.jsonl', suite: rows, score: 'exact' }),
+    record: s.from({ bundle: '../last', step: 'best', key: 'their.pub', seal: 'sha256:' + hex }),
+    checks: s.selfcheck({ of: ['tiers'], checks: [s.check.tokens({ server: 'llama' })] }),
+    analysis: s.analyze({ figures: s.method.summary({ of: ['scored', 'record'] }) }),
+    gate: s.expect({ that: 'results.analysis.figures.scored.failed == 0' }),
+  }),
+})

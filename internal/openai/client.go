@@ -94,6 +94,7 @@ func New(config Config) (*Client, error) {
 	} else {
 		config.TLS = nil
 	}
+	keepStampsOn()
 	c := &Client{
 		config:  config,
 		address: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port)),

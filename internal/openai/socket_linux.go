@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"sync"
 	"syscall"
 	"unsafe"
 )
@@ -9,6 +10,15 @@ import (
 func enableStamps(fd uintptr) {
 	_ = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_TIMESTAMPNS, 1)
 }
+
+// keepStampsOn opens a socket that asks for stamps, and is never connected or
+// closed. The kernel stamps only while some socket asks, and takes a moment to
+// begin again, which would cost the first read of each lone connection its time.
+var keepStampsOn = sync.OnceFunc(func() {
+	if fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0); err == nil {
+		enableStamps(uintptr(fd))
+	}
+})
 
 // receiver holds the arguments of recvmsg.
 type receiver struct {

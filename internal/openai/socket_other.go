@@ -10,6 +10,8 @@ import (
 // Only Linux stamps what TCP receives, so elsewhere the user clock times it.
 func enableStamps(uintptr) {}
 
+func keepStampsOn() {}
+
 type receiver struct{}
 
 func (*receiver) receive(fd uintptr, into []byte) (n int, stamp int64, errno syscall.Errno) {

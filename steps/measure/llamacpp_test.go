@@ -2,11 +2,13 @@ package measure
 
 import (
 	"encoding/json"
+	"fmt"
 	"net"
 	"net/http"
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,7 +28,7 @@ func startLlama(t *testing.T) string {
 	}
 	url, port := "http://"+listener.Addr().String(), listener.Addr().(*net.TCPAddr).Port
 	listener.Close()
-	server := exec.Command(program, "-m", model, "--host", "127.0.0.1", "--port", strconv.Itoa(port), "-c", "1024", "-np", "2", "-t", "1", "--metrics")
+	server := exec.Command(program, "-m", model, "--host", "127.0.0.1", "--port", strconv.Itoa(port), "-c", "2048", "-np", "2", "-t", "1", "--metrics")
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -46,9 +48,19 @@ func startLlama(t *testing.T) string {
 	return ""
 }
 
+func question(id, state string) string {
+	return fmt.Sprintf(`{"id":%q,"state":%q,"questions":{"q":{"type":"choice","instructions":"Pick.","criteria":{"x":"one","y":"two"}}},"answer":{"q":"x"}}`+"\n", id, state)
+}
+
 func TestRealLlamaCpp(t *testing.T) {
 	t.Parallel()
 	url := startLlama(t)
+	job := newJob(t, url, question("fits", "rain")+question("long", strings.Repeat("the rain ", 1200)),
+		dsl.Measure{API: dsl.APIReadout, Score: &dsl.Call{Name: "choice"}})
+	result, records := measure(t, job), counted(t, job)
+	expect(t, "readout", []any{counts(result), records[0].Status, len(records[0].Answers["q"].Probabilities), records[1].Status},
+		`["planned 2, requests 2, failed 0, missing 0","ok",2,"unsupported"]`)
+
 	for api, c := range map[string]struct{ depth, concurrency int }{dsl.APIChat: {0, 6}, dsl.APICompletions: {200, 1}} {
 		depth := c.depth
 		suite := &dsl.Suite{Synthetic: &dsl.Synthetic{Count: 12, InputTokens: 100, OutputTokens: 8, Depth: depth}}

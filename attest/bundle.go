@@ -3,7 +3,6 @@ package attest
 import (
 	"context"
 	"os"
-	"strings"
 
 	"github.com/opencontainers/go-digest"
 
@@ -48,8 +47,8 @@ func Inspect(dir string) (*Bundle, error) {
 		return nil, err
 	}
 	for _, s := range c.statements() {
-		// With no key, damage and a new field can be told apart only by the chain.
-		if s.newer != "" && (c.vouched(s) || strings.HasPrefix(s.newer, "the type")) {
+		// With no key, only the chain tells damage from a newer format.
+		if s.newer != "" && c.vouched(s) {
 			return nil, s.newerError()
 		}
 	}

@@ -85,9 +85,10 @@ func (c *chain) holds(head digest.Digest) bool {
 }
 
 // vouched reports whether the next entry or the seal names s as it is stored.
+// Where that one cannot be read either, or s is the seal, nothing says otherwise.
 func (c *chain) vouched(s *stored) bool {
 	if next := c.at(s.seq + 1); s.seq > 0 && next != nil && next.entry != nil {
 		return next.entry.Previous == s.digest
 	}
-	return c.seal.Head == s.digest
+	return s.seq == 0 || s.seq != c.seal.Length || c.seal.Head == s.digest
 }

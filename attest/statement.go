@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -223,9 +222,7 @@ func newerFormat(payload []byte) string {
 	case planType, startType, outcomeType, amendmentType, reproductionType:
 		err = decode(payload, new(statement[predicate]))
 	default:
-		name, ours := strings.CutPrefix(kind, typePrefix)
-		_, version, _ := strings.Cut(name, ":v")
-		if n, _ := strconv.Atoi(version); ours && n > 1 {
+		if strings.HasPrefix(kind, typePrefix) {
 			return fmt.Sprintf("the type %q", kind)
 		}
 	}

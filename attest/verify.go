@@ -83,12 +83,12 @@ func (c *chain) checkSignatures(ctx context.Context, policy *Policy) ([]*Fault, 
 	var faults []*Fault
 	var first *stored // the first that a trusted signer really signed
 	var firstSigner string
-	strangers := map[string]bool{}
+	reported := map[string]bool{}
 	for i, s := range all {
 		switch signer := signers[i]; {
-		case s.envelope == nil || strangers[signer]:
+		case s.envelope == nil || reported[signer]:
 		case policy.signer(signer) == nil:
-			strangers[signer] = true
+			reported[signer] = true
 			faults = append(faults, faultf(SignerUntrusted, s.path, "signed by %s, which is not trusted; expected %s", signer, policy.signerNames()).
 				hint("get the signer's public key by a way that you trust, and name it with --key or in a policy"))
 		case proofs[i] != nil:
@@ -99,6 +99,7 @@ func (c *chain) checkSignatures(ctx context.Context, policy *Policy) ([]*Fault, 
 		case first == nil:
 			first, firstSigner = s, signer
 		case signer != firstSigner:
+			reported[signer] = true
 			faults = append(faults, faultf(SignerMixed, s.path, "signed by %s, but %s by %s: a ledger has one signer", signer, first.path, firstSigner))
 		}
 		if s.fault != nil {
@@ -167,11 +168,11 @@ func (c *chain) checkEnd(policy *Policy) []*Fault {
 	return faults
 }
 
-// whole reports whether every entry up to the seal is there and was understood.
+// whole reports whether every entry up to the seal is in place and was understood.
 // If not, there is already a fault, and what else was signed is unknown.
 func (c *chain) whole() bool {
 	for i, s := range c.entries {
-		if s.entry == nil || s.seq != i+1 {
+		if s.entry == nil || s.seq != i+1 || s.entry.Seq != s.seq {
 			return false
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -29,12 +30,13 @@ func (c *chain) checkFiles(ctx context.Context, b *Bundle, redacted bool) ([]*Fa
 		read[listingPath(s.seq)] = s.listed || s.entry == nil
 	}
 	faults, absent := t.faults, maps.Clone(c.grammar.signed)
+	whole := c.whole() // If not, an entry that is lost may have signed a file.
 	var toHash []sizedFile
 	for _, file := range t.files {
 		delete(absent, file.path)
 		if _, signed := c.grammar.signed[file.path]; signed {
 			toHash = append(toHash, file)
-		} else if !read[file.path] {
+		} else if !read[file.path] && (whole || strings.HasPrefix(file.path, ledgerDir+"/")) {
 			faults = append(faults, c.unsigned(file.path))
 		}
 	}
@@ -46,7 +48,7 @@ func (c *chain) checkFiles(ctx context.Context, b *Bundle, redacted bool) ([]*Fa
 	for _, name := range slices.Sorted(maps.Keys(absent)) {
 		missing := faultf(FileMissing, name, "signed, but missing")
 		switch {
-		case t.explains(name):
+		case CheckPath(name) != nil || t.explains(name): // Each has a fault already.
 		case Redactable(name) && redacted:
 			b.Withheld = append(b.Withheld, name)
 		case Redactable(name):
@@ -61,8 +63,9 @@ func (c *chain) checkFiles(ctx context.Context, b *Bundle, redacted bool) ([]*Fa
 
 func (c *chain) unsigned(name string) *Fault {
 	f := faultf(FileUnsigned, name, "no entry of the ledger signs this file")
-	for a := range c.grammar.open {
-		if strings.HasPrefix(name, attemptFolder(a)+"/") {
+	if parts := strings.SplitN(name, "/", 4); len(parts) == 4 && parts[0] == stepsDir {
+		number, _ := strconv.Atoi(parts[2])
+		if _, open := c.grammar.open[Attempt{parts[1], number}]; open {
 			return f.hint("its attempt has no outcome yet")
 		}
 	}
@@ -86,7 +89,7 @@ func (c *chain) hashSigned(ctx context.Context, files []sizedFile) ([]*Fault, er
 
 // explains reports whether the walk refused name or a folder above it.
 func (t *tree) explains(name string) bool {
-	for ; len(t.refused) > 0 && len(name) <= MaxPathBytes && name != "." && name != "/"; name = path.Dir(name) {
+	for ; name != "."; name = path.Dir(name) {
 		if t.refused[name] {
 			return true
 		}

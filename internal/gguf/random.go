@@ -14,7 +14,7 @@ find use may water long little very after words called just where most know yes 
 const chatML = `{% for m in messages %}{{ '<|im_start|>' + m['role'] + '\n' + m['content'] + '<|im_end|>\n' }}{% endfor %}` +
 	`{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}`
 
-// Random writes a model of about 150 KB with seeded random weights and a chat
+// Random writes a model of 170 KB with seeded random weights and a chat
 // template. It reads any text and replies in English words of one token each,
 // which depend on the prompt and mean nothing. It never ends a reply, so a
 // request gets exactly max_tokens.
@@ -27,17 +27,23 @@ func Random(outFile string) error {
 	source := rand.NewPCG(1, 2)
 	var tensors []tensor
 	for _, w := range c.weights() {
+		// Strong embeddings and sharp attention keep greedy replies from
+		// settling on one word.
+		limit := float32(0.25)
+		if w.rotary || w.name == "token_embd.weight" {
+			limit = 1
+		}
 		w.row = func(row int, into []float32) error {
 			for i := range into {
 				if into[i] = 1; w.rows > 0 {
-					into[i] = float32(int32(source.Uint64()>>32)) * 0x1p-33 // within ±1/4
+					into[i] = float32(int32(source.Uint64()>>32)) * 0x1p-31 * limit
 				}
 			}
 			// The first dimension is a constant that no layer writes. Through it
 			// the output layer rules out every token that is not a whole word.
 			switch {
 			case w.name == "token_embd.weight":
-				into[0] = 1
+				into[0] = 2
 			case w.name == "output.weight" && spoken[row]:
 				into[0] = 0
 			case w.name == "output.weight":

@@ -113,7 +113,8 @@ func (w *words) UnmarshalJSON(data []byte) error {
 }
 
 type tokenizerFile struct {
-	Added []struct {
+	Version string `json:"version"`
+	Added   []struct {
 		ID      int
 		Content string
 		Special bool
@@ -132,7 +133,10 @@ type tokenizerFile struct {
 
 func readVocabulary(dir string, size int) (*vocabulary, error) {
 	var file tokenizerFile
-	if err := readJSON(dir, "tokenizer.json", &file); err != nil {
+	// Decoding goes on past a field of another type, so the version is known.
+	if err := readJSON(dir, "tokenizer.json", &file); file.Version != "" && file.Version != "1.0" {
+		return nil, unsupported("tokenizer.json: the format version is %q, expected \"1.0\"", file.Version)
+	} else if err != nil {
 		return nil, err
 	}
 	v := &vocabulary{splitter: splitters[file.Before.String()]}

@@ -6,7 +6,6 @@ package figure
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"github.com/study-tool/study/internal/record"
@@ -97,8 +96,10 @@ func GapP99(r *record.Record) (float64, bool) {
 	}
 	for i, t := range r.Chunks[1:] {
 		if gap := t - r.Chunks[i]; gap > longest[0] {
-			place, _ := slices.BinarySearch(longest, gap)
-			copy(longest, longest[1:place])
+			place := 1
+			for ; place < len(longest) && longest[place] < gap; place++ {
+				longest[place-1] = longest[place]
+			}
 			longest[place-1] = gap
 		}
 	}

@@ -100,7 +100,7 @@ func (a *analysis) mixed(p speeds, ids ...string) string {
 	return ""
 }
 
-// What a pass over records needs beside their counts, times, tags and scores.
+// needs says what a pass over records reads beside their counts, times, tags and scores.
 type needs struct{ chunks, text bool }
 
 // each calls fn for every record of a step that counts.

@@ -73,19 +73,24 @@ func promote(a *analysis, p promoteParams) (*promotion, error) {
 		return nil, c.err
 	}
 
-	repeated, figures := validOf(res.Repeats...)
-	res.N, res.Mean, res.Deviation = len(figures), stats.Finite(stats.Mean(figures)), stats.Finite(stats.Deviation(figures))
-	res.LowerBound = stats.Finite(stats.MeanLowerBound(figures))
+	repeated, _ := validOf(res.Repeats...)
 	if holder.Step != "" {
 		repeated = append(repeated, holder.Step)
 	}
 	res.Clearance = a.clearance(append(repeated, p.Candidate)...)
 	res.relate(holder)
-	res.Verdict, res.Reason = res.judge(candidate, holder, p.MinRepeats)
+	res.judge(candidate, holder, p.MinRepeats)
 	return res, nil
 }
 
-func (res *promotion) judge(candidate, holder *trial, minRepeats int) (verdict, reason string) {
+func (res *promotion) judge(candidate, holder *trial, minRepeats int) {
+	_, figures := validOf(res.Repeats...)
+	res.N, res.Mean, res.Deviation = len(figures), stats.Finite(stats.Mean(figures)), stats.Finite(stats.Deviation(figures))
+	res.LowerBound = stats.Finite(stats.MeanLowerBound(figures))
+	res.Verdict, res.Reason = res.verdict(candidate, holder, minRepeats)
+}
+
+func (res *promotion) verdict(candidate, holder *trial, minRepeats int) (verdict, reason string) {
 	if !candidate.Valid || !holder.Valid {
 		return "invalid", cmp.Or(candidate.Reason, holder.Reason)
 	}

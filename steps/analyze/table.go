@@ -160,8 +160,8 @@ func (b *tableBuilder) finish() *table {
 
 // promptOf returns a record's id, less the lap that a timed run adds to it.
 func promptOf(r *record.Record) string {
-	if lap := r.Tags["lap"]; lap != "" {
-		return strings.TrimSuffix(r.ID, "#"+lap)
+	if lap := r.Tags["lap"]; lap != "" && strings.HasSuffix(r.ID, "#"+lap) {
+		return strings.TrimRight(strings.TrimSuffix(r.ID, lap), "#")
 	}
 	return r.ID
 }

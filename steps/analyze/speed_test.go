@@ -1,0 +1,156 @@
+package analyze
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/steps"
+)
+
+// at adds a measurement with this window speed, to within the rounding of time.
+func (s *study) at(id string, tokS float64) *steps.Input {
+	var records []record.Record
+	for i, scale := range []float64{0.5, 1, 1.1} {
+		records = append(records, streamed(fmt.Sprint(i), ms, time.Duration(math.Round(1e9/(tokS*scale))), 100))
+	}
+	return s.measured(id, records...)
+}
+
+func TestBandwidth(t *testing.T) {
+	s := newStudy(t)
+	arm := func(id, model, depth string, tokS float64) *steps.Input {
+		in := s.at(id, tokS)
+		in.Step.Labels = map[string]string{"model": model, "depth": depth, "cache": "f16"}
+		return in
+	}
+	arm("a", "3b", "0", 51.01)
+	arm("b", "5b", "0", 55.45)
+	arm("c", "10b", "0", 21.90)
+	arm("d", "12b", "0", 17.51)
+	arm("deep", "3b", "8192", 51.01*0.8)
+	arm("stale", "12b", "0", 900).Clearance = steps.NotCleared
+	arm("stray", "70b", "0", 3)
+	s.missing("oom", "out of memory")
+	const params = `{"of": ["a", "b", "c", "d", "deep", "stale", "stray", "oom"], "gb_per_s": 256, "bytes_per_parameter": 0.56,
+		"active_billions": {"3b": 3, "5b": 5.1, "10b": 10, "12b": 12}, "metric": "window_tok_s"}`
+
+	s.analyse("bandwidth", params).Has(want{
+		"arms/0/ceiling_tok_s": 256 / (3 * 0.56), "arms/0/share": near(0.335, 5e-4), "arms/1/share": near(0.619, 5e-4),
+		"arms/2/share": near(0.479, 5e-4), "arms/3/share": near(0.460, 5e-4),
+		"order_holds": false, "reversed": []want{{"smaller": "a", "larger": "b"}}, "n": 5, "clearance": "cleared",
+		"arms/4/depth_loss": near(0.2, 1e-6), "arms/5/tok_s": near(900, 0.01), "arms/5/clearance": "not_cleared", "arms/5/depth_loss": nil,
+		"arms/6/reason": contains(`active_billions has no "70b"`), "arms/7/reason": contains("out of memory"),
+	})
+	arm("b", "5b", "0", 40)
+	s.analyse("bandwidth", params).Has(want{"order_holds": true})
+	s.job.Inputs["b"].Hardware = "another card"
+	s.analyse("bandwidth", params).Has(want{"order_holds": nil, "reason": contains("mixed_hardware")})
+}
+
+func TestBandwidthWithoutLabels(t *testing.T) {
+	s := newStudy(t)
+	s.at("shallow", 50).Step.Measure.Server = "model"
+	*s.at("deep", 40).Step.Measure = dsl.Measure{Server: "model", Suite: &dsl.Suite{Synthetic: &dsl.Synthetic{Depth: 4096}}}
+	s.analyse("bandwidth", `{"of": ["deep", "shallow"], "gb_per_s": 100, "active_billions": {"model": 2}, "bytes_per_parameter": {"model": 0.5}}`).Has(want{
+		"arms/0/depth": 4096, "arms/0/depth_loss": 0.2, "arms/0/ceiling_tok_s": 100, "order_holds": nil,
+	})
+}
+
+func TestPromote(t *testing.T) {
+	const params = `{"record": 90.98312, "candidate": "new", "repeats": ["r1", "r2", "r3", "r4"]}`
+	for name, c := range map[string]struct {
+		change func(*study)
+		want   want
+	}{
+		"published": {func(*study) {}, want{
+			"verdict": "not_confirmed", "candidate": near(91.047632, 1e-5), "n": 4, "mean": near(85.69474, 1e-5), "lower_bound": near(84.7247, 1e-3),
+		}},
+		"promoted": {func(s *study) { s.at("r1", 92); s.at("r2", 92.5); s.at("r3", 93); s.missing("r4", "skipped") },
+			want{"verdict": "promoted", "n": 3, "lower_bound": near(91.657, 1e-3), "clearance": "cleared"}},
+		"a slow repeat counts": {func(s *study) { s.at("r1", 92); s.at("r2", 92.5); s.at("r3", 93) }, want{"verdict": "not_confirmed"}},
+		"loss":                 {func(s *study) { s.at("new", 90.9) }, want{"verdict": "loss"}},
+		"repeats skipped": {func(s *study) { s.missing("r1", "skipped"); s.missing("r2", "skipped") },
+			want{"verdict": "candidate", "n": 2, "repeats/0/reason": contains("skipped")}},
+		"repeats that are none": {func(s *study) { s.at("r1", 99).Identity = "sha256:other"; s.at("r2", 99).Clearance = steps.NotCleared },
+			want{"verdict": "candidate", "repeats/0/reason": contains("other settings"), "repeats/1/valid": false, "repeats/1/figure": near(99, 1e-4)}},
+		"a repeat elsewhere": {func(s *study) { s.at("r1", 99).Hardware = "another card" }, want{"n": 3, "repeats/0/reason": contains("mixed_hardware")}},
+		"one run twice": {func(s *study) {
+			s.at("r2", 99).Step = &dsl.Step{Kind: dsl.KindScores, Scores: &dsl.Scores{Of: "new"}}
+		}, want{"n": 3, "repeats/1/reason": contains(`the same run as "new"`)}},
+		"not cleared": {func(s *study) { s.at("new", 200).Clearance = steps.NotCleared },
+			want{"verdict": "invalid", "reason": contains("not cleared"), "candidate": near(200, 1e-4), "arms/0/vs_record": nil}},
+		"unchecked":     {func(s *study) { s.at("r1", 85).Clearance = steps.Unchecked }, want{"n": 4, "clearance": "unchecked"}},
+		"short replies": {func(s *study) { s.measured("new", streamed("1", ms, ms, 99)) }, want{"verdict": "invalid", "reason": contains("100 tokens")}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStudy(t)
+			for id, tokS := range map[string]float64{"new": 91.047632, "r1": 85.040859, "r2": 86.571676, "r3": 84.942619, "r4": 86.223820} {
+				s.at(id, tokS)
+			}
+			c.change(s)
+			s.analyse("promote", params).Has(c.want)
+		})
+	}
+}
+
+func TestArmsAreReportedAgainstTheControl(t *testing.T) {
+	s := newStudy(t)
+	s.at("record", 100)
+	s.at("control", 104)
+	s.at("new", 105).Identity = "sha256:new"
+	s.at("other", 80).Identity = "sha256:other"
+	const params = `{"record": "record", "candidate": "new", "control": "control", "arms": ["new", "other"]}`
+	s.analyse("promote", params).Has(want{
+		"verdict": "candidate", "control/vs_record": near(0.04, 1e-6), "spread/relative_range": near(4.0/102, 1e-6),
+		"arms/0/vs_record": near(0.05, 1e-6), "arms/0/vs_control": near(1.0/104, 1e-6), "arms/0/beyond_spread": false, "arms/1/beyond_spread": true,
+	})
+	s.analyse("promote", `{"record": "record", "candidate": "control", "control": "new"}`).Has(want{"control/valid": false, "arms/0/vs_control": nil})
+	s.analyse("promote", `{"record": "record", "candidate": "record"}`).Has(want{"verdict": "loss"})
+	s.job.Inputs["record"].Clearance = steps.NotCleared
+	s.analyse("promote", params).Has(want{"verdict": "invalid"})
+}
+
+// TestNoiseIsRarelyPromoted prints, with -v, the table in docs/methods.md.
+// Runs scatter by 2% around their engine's true speed, and the old engine's is 100.
+func TestNoiseIsRarelyPromoted(t *testing.T) {
+	const trials = 4000
+	for _, c := range []struct {
+		name            string
+		gain            float64
+		recordOf, tried int
+		least, most     float64
+	}{
+		{"no gain; the record is the true speed", 0, 0, 1, 2, 3},
+		{"no gain; the best of 8 arms is the candidate", 0, 0, 8, 4, 5.7},
+		{"no gain; the record is one noisy run", 0, 1, 1, 10, 16},
+		{"no gain; the record is the best of 5 noisy runs", 0, 5, 1, 0, 1.5},
+		{"a true gain of 5%; the record is the true speed", 5, 0, 1, 80, 100},
+	} {
+		random := rand.New(rand.NewPCG(5, 5))
+		best := func(speed float64, runs int) *trial {
+			figure := speed
+			for i := range runs {
+				if run := speed + 2*random.NormFloat64(); i == 0 || run > figure {
+					figure = run
+				}
+			}
+			return &trial{Valid: true, Figure: &figure}
+		}
+		verdicts := map[string]float64{}
+		for range trials {
+			speed := 100 + c.gain
+			res := &promotion{Repeats: []*trial{best(speed, 1), best(speed, 1), best(speed, 1)}}
+			res.judge(best(speed, c.tried), best(100, c.recordOf), 3)
+			verdicts[res.Verdict] += 100.0 / trials
+		}
+		t.Logf("| %s | %.1f%% | %.1f%% |", c.name, 100-verdicts["loss"], verdicts["promoted"])
+		if promoted := verdicts["promoted"]; promoted < c.least || promoted > c.most {
+			t.Errorf("%s: %.1f%% are promoted, want %g to %g", c.name, promoted, c.least, c.most)
+		}
+	}
+}

@@ -1,0 +1,13 @@
+package main
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/study-tool/study/internal/e2e"
+	"github.com/study-tool/study/internal/testenv"
+)
+
+func TestScript(t *testing.T) {
+	e2e.Scripts(t, filepath.Join("testdata", "script"), filepath.Join(testenv.Root(t), "examples"))
+}

@@ -1,0 +1,161 @@
+package screen
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/steps"
+)
+
+// summary is what the table shows of a measurement. The measurement's own
+// result has the same fields, less the distributions.
+type summary struct {
+	Requests   int                 `json:"requests"`
+	Failed     int                 `json:"failed"`
+	CutOff     int                 `json:"cut_off"`
+	Scores     map[string]*float64 `json:"scores"`
+	OutputTokS *float64            `json:"output_tok_s"`
+	TTFT       distribution        `json:"ttft_ms"`
+	E2E        distribution        `json:"e2e_ms"`
+	Decode     distribution        `json:"decode_tok_s"`
+}
+
+type distribution struct {
+	Median *float64 `json:"median"`
+}
+
+type matrix struct {
+	Metric  string   `json:"metric"`
+	Columns []string `json:"columns"`
+	Rows    []struct {
+		Row   string `json:"row"`
+		Cells []struct {
+			Step      string          `json:"step"`
+			Value     *float64        `json:"value"`
+			Clearance steps.Clearance `json:"clearance"`
+		} `json:"cells"`
+	} `json:"rows"`
+}
+
+func (s *screen) readSummary(result json.RawMessage) error {
+	var byStep map[string]json.RawMessage
+	if err := json.Unmarshal(result, &byStep); err != nil {
+		return err
+	}
+	for id, data := range byStep {
+		if s.view.Plan.Steps[id] != nil {
+			s.summaries[id] = &summary{}
+			if err := json.Unmarshal(data, s.summaries[id]); err != nil {
+				return err
+			}
+		}
+	}
+	var m matrix
+	if byStep["_matrix"] == nil {
+		return nil
+	}
+	if err := json.Unmarshal(byStep["_matrix"], &m); err != nil {
+		return err
+	}
+	rows := [][]string{append([]string{m.Metric}, m.Columns...)}
+	for _, row := range m.Rows {
+		cells := []string{row.Row}
+		for _, cell := range row.Cells {
+			switch {
+			case cell.Step != "" && s.view.Counted(cell.Step) == nil:
+				cells = append(cells, "no result")
+			case cell.Clearance == steps.NotCleared:
+				cells = append(cells, Number(cell.Value)+" (not cleared)")
+			default:
+				cells = append(cells, Number(cell.Value))
+			}
+		}
+		rows = append(rows, cells)
+	}
+	s.matrices = append(s.matrices, rows)
+	return nil
+}
+
+// measurements returns a row for each measurement that has a result, without
+// the columns that none of them has a figure for.
+func (s *screen) measurements() ([][]string, error) {
+	var ids []string
+	scores := map[string]bool{}
+	for _, id := range s.view.Order {
+		step := s.view.Plan.Steps[id]
+		if !step.HasRecords() || step.Kind == dsl.KindProbe || s.view.Counted(id) == nil {
+			continue
+		}
+		if s.summaries[id] == nil {
+			s.summaries[id] = &summary{}
+			data, err := s.view.Result(id)
+			if err == nil {
+				err = json.Unmarshal(data, s.summaries[id])
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		ids = append(ids, id)
+		for name := range s.summaries[id].Scores {
+			scores[name] = true
+		}
+	}
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	names := slices.Sorted(maps.Keys(scores))
+	rows := [][]string{slices.Concat([]string{"", "requests", "failed", "cut off"}, names,
+		[]string{"median ttft ms", "median e2e ms", "tok/s each", "tok/s in all", "checks"})}
+	for _, id := range ids {
+		m := s.summaries[id]
+		clearance, _, err := s.view.Clearance(id)
+		if err != nil {
+			return nil, err
+		}
+		row := []string{id, strconv.Itoa(m.Requests), strconv.Itoa(m.Failed), strconv.Itoa(m.CutOff)}
+		for _, name := range names {
+			row = append(row, Number(m.Scores[name]))
+		}
+		standing := cmp.Or(map[steps.Clearance]string{steps.NotCleared: "recorded, not cleared"}[clearance], string(clearance))
+		rows = append(rows, append(row, Number(m.TTFT.Median), Number(m.E2E.Median), Number(m.Decode.Median), Number(m.OutputTokS), standing))
+	}
+	return dropEmptyColumns(rows), nil
+}
+
+func dropEmptyColumns(rows [][]string) [][]string {
+	for column := len(rows[0]) - 1; column > 0; column-- {
+		if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != none }) {
+			for i := range rows {
+				rows[i] = slices.Delete(rows[i], column, column+1)
+			}
+		}
+	}
+	return rows
+}
+
+// none stands for a figure that is null.
+const none = "-"
+
+// Number writes a figure to about three significant digits.
+func Number(x *float64) string {
+	if x == nil {
+		return none
+	}
+	switch size := max(*x, -*x); {
+	case size >= 100 || size == 0:
+		return strconv.FormatFloat(*x, 'f', 0, 64)
+	case size >= 10:
+		return strconv.FormatFloat(*x, 'f', 1, 64)
+	case size >= 1:
+		return strconv.FormatFloat(*x, 'f', 2, 64)
+	case size >= 0.01:
+		return strconv.FormatFloat(*x, 'f', 3, 64)
+	}
+	return strings.Replace(strconv.FormatFloat(*x, 'g', 2, 64), "e-0", "e-", 1)
+}

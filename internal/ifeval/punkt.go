@@ -31,6 +31,7 @@ var loadPunkt = sync.OnceValue(func() *punktModel {
 	if err := json.Unmarshal(data.MustAsset("data/english.json"), &m); err != nil {
 		panic("the built-in sentence model is damaged: " + err.Error())
 	}
+	delete(m.SentStarters, "she") // The one entry that NLTK's copy lacks.
 	return &m
 })
 

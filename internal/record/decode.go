@@ -159,6 +159,11 @@ func readIntegers[T ~int | ~int64](d *decoder, into []T, low, high int64) []T {
 		b, i := d.b, d.i
 		for i+8 <= len(b) && len(into) < maxChunks {
 			w := binary.LittleEndian.Uint64(b[i:]) ^ 0x3030303030303030
+			if v := w ^ 0x1c001c001c001c00; (v|(v+0x0006000600060006))&0xfff0fff0fff0fff0 == 0 {
+				// Four numbers of one digit: token counts, or chunks of one read.
+				into, i = append(into, T(v&15), T(v>>16&15), T(v>>32&15), T(v>>48)), i+8
+				continue
+			}
 			width := uint(bits.TrailingZeros64((w|(w+0x0606060606060606))&0xf0f0f0f0f0f0f0f0)) &^ 7
 			if width-8 > 48 || byte(w>>(width&63)) != ','^0x30 || byte(w) == 0 && width > 8 {
 				break

@@ -6,11 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-	"unicode/utf8"
 )
 
 var errTooLarge = fmt.Errorf("the reply is too large to store: the limits are %d MiB, %d chunks and %d answers and options", maxLine>>20, maxChunks, maxMembers)
@@ -88,25 +87,33 @@ func appendChunks(b []byte, r *Record) ([]byte, error) {
 	if len(r.Chunks) == 0 {
 		return b, nil
 	}
-	exact := true
+	start := len(b)
+	var last uint64
+	b = append(b, `,"gaps_us":[`...)
 	for _, at := range r.Chunks {
-		if uint64(at) > uint64(maxTime) {
+		micros := uint64(at) / 1000
+		if micros*1000 != uint64(at) || uint64(at) > uint64(maxTime) {
+			return appendFineChunks(b[:start], r)
+		}
+		b, last = appendItem(b, int64(micros-last)), micros
+	}
+	return appendChunkTokens(b, r)
+}
+
+func appendFineChunks(b []byte, r *Record) ([]byte, error) {
+	var last time.Duration
+	b = append(b, `,"gaps_ns":[`...)
+	for _, at := range r.Chunks {
+		if at < 0 || at > maxTime {
 			return b, fmt.Errorf("a chunk's time is %v; expected one from the send on", at)
 		}
-		exact = exact && uint64(at)%1000 == 0
+		b, last = appendItem(b, int64(at-last)), at
 	}
-	var last time.Duration
-	if exact {
-		b = append(b, `,"gaps_us":[`...)
-		for _, at := range r.Chunks {
-			b, last = appendItem(b, int64(at-last)/1000), at
-		}
-	} else {
-		b = append(b, `,"gaps_ns":[`...)
-		for _, at := range r.Chunks {
-			b, last = appendItem(b, int64(at-last)), at
-		}
-	}
+	return appendChunkTokens(b, r)
+}
+
+// appendChunkTokens first closes the list of gaps.
+func appendChunkTokens(b []byte, r *Record) ([]byte, error) {
 	b[len(b)-1] = ']'
 	if len(r.ChunkTokens) > 0 {
 		b = append(b, `,"chunk_tokens":[`...)
@@ -121,23 +128,29 @@ func appendChunks(b []byte, r *Record) ([]byte, error) {
 	return b, nil
 }
 
-// appendItem adds n and a comma. Gaps are nearly all short numbers, which this
-// writes several times as fast as strconv.
+// appendItem adds n and a comma.
 func appendItem(b []byte, n int64) []byte {
-	switch u := uint32(n); {
-	case uint64(n) >= 100000:
-		return append(strconv.AppendInt(b, n, 10), ',')
-	case u < 10:
-		return append(b, byte('0'+u), ',')
-	case u < 100:
-		return append(b, byte('0'+u/10), byte('0'+u%10), ',')
-	case u < 1000:
-		return append(b, byte('0'+u/100), byte('0'+u/10%10), byte('0'+u%10), ',')
-	case u < 10000:
-		return append(b, byte('0'+u/1000), byte('0'+u/100%10), byte('0'+u/10%10), byte('0'+u%10), ',')
-	default:
-		return append(b, byte('0'+u/10000), byte('0'+u/1000%10), byte('0'+u/100%10), byte('0'+u/10%10), byte('0'+u%10), ',')
+	if uint64(n) < 10 {
+		return append(b, byte('0'+n), ',')
 	}
+	return appendLongItem(b, n)
+}
+
+// appendLongItem splits n into digits within one word, halves first. Unlike
+// strconv it has no branch on their number, which changes from gap to gap.
+func appendLongItem(b []byte, n int64) []byte {
+	if uint64(n) >= 1e7 {
+		return append(strconv.AppendInt(b, n, 10), ',')
+	}
+	high := uint64(uint32(n) / 1e4)
+	w := high | (uint64(n)-high*1e4)<<32
+	high = (w * 10486 >> 20) & 0x0000007f0000007f
+	w = high | (w-high*100)<<16
+	high = (w * 103 >> 10) & 0x000f000f000f000f
+	w = high | (w-high*10)<<8
+	zeros := uint(bits.TrailingZeros64(w)) & 56
+	b = binary.LittleEndian.AppendUint64(b, (w|0x3030303030303030)>>zeros|','<<((64-zeros)&63))
+	return b[:len(b)+1-int(zeros/8)]
 }
 
 func appendCount(b []byte, key string, n int) []byte {
@@ -182,56 +195,4 @@ func sortedKeys[V any](into []string, m map[string]V) []string {
 	}
 	slices.Sort(into)
 	return into
-}
-
-// appendString adds s as a JSON string. Bytes that are not UTF-8 become U+FFFD.
-func appendString(b []byte, s string) []byte {
-	if !utf8.ValidString(s) {
-		s = strings.ToValidUTF8(s, "\ufffd")
-	}
-	// Copying first lets the common case, nothing to escape, scan by words.
-	b = append(b, '"')
-	start := len(b)
-	b = append(b, s...)
-	plain := plainPrefix(b[start:])
-	b = b[:start+plain]
-	for i := plain; i < len(s); {
-		switch c := s[i]; c {
-		case '"', '\\':
-			b = append(b, '\\', c)
-		case '\n':
-			b = append(b, '\\', 'n')
-		case '\r':
-			b = append(b, '\\', 'r')
-		case '\t':
-			b = append(b, '\\', 't')
-		default:
-			const hex = "0123456789abcdef"
-			b = append(b, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
-		}
-		i++
-		from := i
-		for i < len(s) && s[i] >= ' ' && s[i] != '"' && s[i] != '\\' {
-			i++
-		}
-		b = append(b, s[from:i]...)
-	}
-	return append(b, '"')
-}
-
-// plainPrefix returns how many bytes precede the first quote, backslash or
-// control character.
-func plainPrefix(b []byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	i := 0
-	for ; i+8 <= len(b); i += 8 {
-		w := binary.LittleEndian.Uint64(b[i:])
-		if ((w-ones*' ')|((w^(ones*'"'))-ones)|((w^(ones*'\\'))-ones))&^w&highs != 0 {
-			break
-		}
-	}
-	for i < len(b) && b[i] >= ' ' && b[i] != '"' && b[i] != '\\' {
-		i++
-	}
-	return i
 }

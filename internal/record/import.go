@@ -116,7 +116,7 @@ func (f File) each(plainScores bool, fn func(*imported) error) error {
 		return err
 	}
 	if count == 0 {
-		return file.Errorf("the file has no rows that count")
+		return file.Errorf("the file has no rows that count").WithHint(`a row is such as {"id": "1", "scores": {"accuracy": 1}}`)
 	}
 	return keys.Finish()
 }
@@ -181,6 +181,9 @@ func (in *imported) read() error {
 func (in *imported) field(field table.Field) (err error) {
 	value := field.Value
 	if group, name, ok := strings.Cut(field.Name, "."); ok && slices.Contains([]string{"tags", "scores", "scoreweights"}, table.Fold(group)) {
+		if group != strings.ToLower(group) {
+			name = table.Snake(name) // The header's case is no longer as it was printed.
+		}
 		return in.member(table.Fold(group), strings.TrimSpace(name), value)
 	}
 	switch folded := table.Fold(field.Name); folded {

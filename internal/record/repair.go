@@ -12,8 +12,6 @@ import (
 	"github.com/study-tool/study/internal/atomicfile"
 )
 
-const frameMagic = "\x28\xb5\x2f\xfd"
-
 // Repair makes dir readable after a kill or a power cut, and counts its
 // records. It cuts only a torn tail: the start of a frame, at the end of the
 // last segment, with no whole frame after it. Anything else is an error that
@@ -121,11 +119,10 @@ func frameLength(data []byte) (int, error) {
 		}
 		block := int(data[at]) | int(data[at+1])<<8 | int(data[at+2])<<16
 		kind, size := block>>1&3, block>>3
-		const repeatedByte, reserved, largest = 1, 3, 128 << 10
-		if kind == reserved || size > largest {
+		if kind == reservedBlock || size > maxBlock {
 			return 0, errors.New("a block's header is invalid")
 		}
-		if kind == repeatedByte {
+		if kind == runBlock {
 			size = 1
 		}
 		at, last = at+3+size, block&1 == 1

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
 )
 
 // scanner reads the JSON of one stored line without allocating. The first
@@ -76,65 +74,20 @@ func (s *scanner) end() error {
 
 // key returns a member's name, valid until the next string is read.
 func (s *scanner) key() []byte {
+	// Nearly all are a few plain letters, which one short loop settles.
+	if b := s.b[s.i:]; len(b) > 0 && b[0] == '"' {
+		n := 1
+		for n < len(b) && (b[n]-'_' <= 'z'-'_' || b[n]-'0' <= 9) {
+			n++
+		}
+		if n+1 < len(b) && b[n] == '"' && b[n+1] == ':' {
+			s.i += n + 2
+			return b[1:n]
+		}
+	}
 	key := s.text()
 	s.expect(':')
 	return key
-}
-
-// text returns a string's value, valid until the next string is read.
-func (s *scanner) text() []byte {
-	s.expect('"')
-	from := s.i
-	s.i += plainPrefix(s.b[from:])
-	value := s.b[from:s.i]
-	if s.i < len(s.b) && s.b[s.i] == '\\' {
-		s.scratch = append(s.scratch[:0], value...)
-		for s.i < len(s.b) && s.b[s.i] == '\\' {
-			s.scratch = utf8.AppendRune(s.scratch, s.escape())
-			n := plainPrefix(s.b[s.i:])
-			s.scratch = append(s.scratch, s.b[s.i:s.i+n]...)
-			s.i += n
-		}
-		value = s.scratch
-	}
-	if s.i == len(s.b) || s.b[s.i] != '"' || !utf8.Valid(value) {
-		s.fail("expected a string of UTF-8 with its closing quote")
-		return nil
-	}
-	s.i++
-	return value
-}
-
-// escape reads what a backslash starts. Half a surrogate pair is U+FFFD, as it
-// is to encoding/json and jq.
-func (s *scanner) escape() rune {
-	if r, ok := hexEscape(s.b[s.i:]); ok {
-		s.i += 6
-		if !utf16.IsSurrogate(r) {
-			return r
-		}
-		low, _ := hexEscape(s.b[s.i:])
-		if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
-			s.i += 6
-		}
-		return r
-	}
-	if s.i+1 < len(s.b) {
-		if k := strings.IndexByte(`n"\t/bfr`, s.b[s.i+1]); k >= 0 {
-			s.i += 2
-			return rune("\n\"\\\t/\b\f\r"[k])
-		}
-	}
-	s.fail("expected an escape")
-	return 0
-}
-
-func hexEscape(b []byte) (rune, bool) {
-	if len(b) < 6 || b[0] != '\\' || b[1] != 'u' {
-		return 0, false
-	}
-	n, err := strconv.ParseUint(string(b[2:6]), 16, 16)
-	return rune(n), err == nil
 }
 
 // skipText passes a string without looking at what it holds.

@@ -98,7 +98,7 @@ func (in *imported) member(group, name string, value json.RawMessage) (err error
 	case "tags":
 		var s string
 		if s, err = in.text(value); err == nil && !in.plainScores {
-			err = put(&in.Tags, name, s)
+			err = put(&in.Tags, table.Snake(name), s)
 		}
 	case "scores":
 		if n, err = in.score(value); err == nil {

@@ -1,14 +1,13 @@
 package record
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
 	"time"
-
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/study-tool/study/internal/atomicfile"
 	"github.com/study-tool/study/internal/text"
@@ -19,7 +18,6 @@ const (
 	// frameSize is how much waits before it is compressed without a sync.
 	frameSize = 256 << 10
 	// maxPending is how far the disk may fall behind before Write waits for it.
-	// With maxLine it keeps any one frame under maxSegment.
 	maxPending = 4 << 20
 )
 
@@ -52,15 +50,15 @@ func newWriter(dir string, segmentLimit int64, every time.Duration) (*Writer, er
 	if err != nil {
 		return nil, err
 	}
-	// The checksum is what lets Repair tell a whole frame from a damaged one.
-	zw, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-		zstd.WithWindowSize(frameSize), zstd.WithSingleSegment(false), zstd.WithEncoderCRC(true))
+	c, err := newCompressor()
 	if err != nil {
 		return nil, err
 	}
 	w := &Writer{
-		wake: make(chan struct{}, 1), stop: make(chan struct{}), done: make(chan struct{}),
-		out: segmentWriter{dir: dir, number: len(existing), limit: segmentLimit, zstd: zw},
+		// Only the pages that come to be used take memory.
+		pending: make([]byte, 0, maxPending+frameSize),
+		wake:    make(chan struct{}, 1), stop: make(chan struct{}), done: make(chan struct{}),
+		out: segmentWriter{dir: dir, number: len(existing), limit: segmentLimit, compressor: c},
 	}
 	w.drained.L = &w.mu
 	go w.run(every)
@@ -124,7 +122,7 @@ func (w *Writer) run(every time.Duration) {
 	defer close(w.done)
 	tick := time.NewTicker(every)
 	defer tick.Stop()
-	var lines []byte
+	lines := make([]byte, 0, maxPending+frameSize)
 	var err error
 	for stopping := false; err == nil && !stopping; {
 		due := false
@@ -139,7 +137,7 @@ func (w *Writer) run(every time.Duration) {
 		lines, w.pending = w.pending, lines[:0]
 		w.drained.Broadcast()
 		w.mu.Unlock()
-		if err = w.out.append(lines); err == nil && due {
+		if err = w.out.appendAll(lines); err == nil && due {
 			err = w.out.sync()
 		}
 	}
@@ -157,15 +155,28 @@ type segmentWriter struct {
 	limit, size int64
 	file        *os.File
 	dirty       bool
-	zstd        *zstd.Encoder
+	compressor  *compressor
 	frame       []byte
 }
 
-func (s *segmentWriter) append(lines []byte) error {
-	if len(lines) == 0 {
-		return nil
+// appendAll ends a frame at the first line's end past frameSize.
+func (s *segmentWriter) appendAll(lines []byte) error {
+	for len(lines) > 0 {
+		end := min(frameSize, len(lines)-1)
+		end += bytes.IndexByte(lines[end:], '\n') + 1
+		if len(lines)-end < frameSize/4 {
+			end = len(lines)
+		}
+		if err := s.append(lines[:end]); err != nil {
+			return err
+		}
+		lines = lines[end:]
 	}
-	s.frame = s.zstd.EncodeAll(lines, s.frame[:0])
+	return nil
+}
+
+func (s *segmentWriter) append(lines []byte) error {
+	s.frame = s.compressor.frame(s.frame[:0], lines)
 	if s.file == nil || s.size+int64(len(s.frame)) >= s.limit {
 		if err := s.next(); err != nil {
 			return err
@@ -199,7 +210,7 @@ func (s *segmentWriter) sync() error {
 	if !s.dirty {
 		return nil
 	}
-	s.dirty = false
+	s.dirty, s.compressor.searched = false, 0
 	return s.file.Sync()
 }
 

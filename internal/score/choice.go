@@ -72,7 +72,7 @@ func judge(q suite.Question, want json.RawMessage, got record.Answer) (right, va
 			right = right || got.Choice == answer
 			continue
 		}
-		answer = strings.ToLower(strings.TrimSpace(answer))
+		answer = strings.TrimSuffix(strings.ToLower(strings.TrimSpace(answer)), ".0")
 		yes := answer == "true" || answer == "yes" || answer == "1"
 		valid = valid && (yes || answer == "false" || answer == "no" || answer == "0")
 		right = right || got.Probability != nil && *got.Probability >= 0.5 == yes

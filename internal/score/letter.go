@@ -47,7 +47,7 @@ func (s *choice) scoreLetter(row *suite.Row, r *record.Record) (map[string]recor
 }
 
 func (s *choice) expected(answer string, options []string) int {
-	if n, err := strconv.Atoi(strings.TrimSpace(answer)); err == nil {
+	if n, err := strconv.Atoi(strings.TrimSuffix(strings.TrimSpace(answer), ".0")); err == nil {
 		if s.NumberedFrom == nil {
 			return none // It could be an option's text, or its number from 0 or 1.
 		}

@@ -44,7 +44,10 @@ func texts(value json.RawMessage) ([]string, bool) {
 	}
 	out := make([]string, len(values))
 	for i, v := range values {
-		if out[i], _ = table.Plain(v); strings.TrimSpace(out[i]) == "" {
+		if out[i], _ = table.Plain(v); out[i] != "" && v[0] != '"' {
+			out[i] = string(v) // A number as it was written: 2.0 is not 2 to exact.
+		}
+		if strings.TrimSpace(out[i]) == "" {
 			return nil, false
 		}
 	}

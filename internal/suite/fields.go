@@ -119,7 +119,11 @@ func (r *reader) shape(f *fields) (string, error) {
 	}
 	switch len(present) {
 	case 0:
-		return "", f.Errorf("the row has no prompt, messages or questions").WithHint("%s", r.columnsHint())
+		hint := r.columnsHint()
+		if f.Cells || r.count > 0 {
+			hint = "fill it in, or remove the row if it is a note"
+		}
+		return "", f.Errorf("the row has no prompt, messages or questions").WithHint("%s", hint)
 	case 1:
 		return present[0], nil
 	}

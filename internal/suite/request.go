@@ -132,8 +132,11 @@ func (f *fields) conversation(list json.RawMessage, row *Row) error {
 			}
 		}
 		role := roleOf(from)
-		if role == "" || !hasValue {
-			return f.Errorf("conversations[%d] is from %s; expected human, gpt or system, with a value", i, f.Quote(from)).WithHint(hint)
+		if role == "" {
+			return f.Errorf("conversations[%d] is from %s; expected human, gpt or system", i, f.Quote(from)).WithHint(hint)
+		}
+		if !hasValue {
+			return f.Errorf("conversations[%d] has no text as its value", i).WithHint(hint)
 		}
 		items = append(items, message(role, value))
 		if role == "user" {
@@ -217,6 +220,9 @@ func (f *fields) settings(name string, value json.RawMessage, batch bool) (json.
 		case ours:
 			return nil, f.Errorf("%s sets %s, which belongs to the row or the measurement", name, table.Snake(member.Name)).WithHint("remove it from %s", name)
 		default:
+			if number, ok := table.Plain(member.Value); ok && member.Value[0] != '"' {
+				member.Value = json.RawMessage(number) // Servers refuse 64.0 for a count.
+			}
 			kept = append(kept, table.Field{Name: table.Snake(member.Name), Value: member.Value})
 		}
 		seen[folded] = true
@@ -231,20 +237,13 @@ func message(role, content string) json.RawMessage {
 	return object([]table.Field{{Name: "role", Value: table.String(role)}, {Name: "content", Value: table.String(content)}})
 }
 
-// object spells strings one way, so that a prompt's digest does not depend on
-// how its file escaped them.
 func object(members []table.Field) json.RawMessage {
 	b := []byte{'{'}
 	for i, member := range members {
 		if i > 0 {
 			b = append(b, ',')
 		}
-		value := table.Compact(member.Value)
-		if value[0] == '"' {
-			s, _ := table.Plain(value)
-			value = table.String(s)
-		}
-		b = append(append(append(b, table.String(member.Name)...), ':'), value...)
+		b = append(append(append(b, table.String(member.Name)...), ':'), table.Compact(member.Value)...)
 	}
 	return append(b, '}')
 }

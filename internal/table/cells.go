@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 const quoteHint = `put a cell that holds the delimiter, a quote or a line break in double quotes, and write each quote inside it twice ("")`
@@ -50,8 +51,12 @@ func (f *File) readCells(in *bufio.Reader, h header, fn func(*Row) error) error 
 func (f *File) name(fields []Field, h header, cells []string, line int) ([]Field, error) {
 	repeated := len(cells) > 1 && slices.EqualFunc(cells, h.names, func(cell, name string) bool { return strings.TrimFunc(cell, invisible) == name })
 	rule := h.delimiter == '|' && strings.Trim(strings.Join(cells, ""), "-: ") == ""
-	if repeated || rule {
+	if repeated || rule || len(cells) == 1 && strings.TrimSpace(cells[0]) == fence {
 		return fields, nil
+	}
+	if len(cells) > 1 && slices.Contains([]string{"Total", "TOTAL", "Totals", "Total:", "Grand Total"}, strings.TrimSpace(cells[0])) &&
+		!strings.ContainsFunc(strings.Join(cells[1:], ""), unicode.IsLetter) {
+		return nil, f.Errorf("line %d: the row looks like a spreadsheet's total", line).WithHint("remove it; if it is data, write its first cell in lower case")
 	}
 	// The unnamed columns that come first are an index, as pandas and R write.
 	firstNamed := slices.IndexFunc(h.names, func(name string) bool { return name != "" })

@@ -75,13 +75,26 @@ func (j *jsonRows) skip() (byte, error) {
 		case ' ', '\t', ',', 0x1a, 0x1e: // DOS ends a file with 1a; RFC 7464 starts a row with 1e.
 		default:
 			_ = j.in.UnreadByte() // It was just read.
-			// Joining files leaves their byte-order marks between rows.
-			if next, _ := j.in.Peek(3); string(next) != "\xef\xbb\xbf" {
+			switch next, _ := j.in.Peek(3); {
+			case string(next) == "\xef\xbb\xbf": // Joined files keep their byte-order marks.
+				_, _ = j.in.Discard(3)
+			case isRemark(next):
+				for next, err := j.in.Peek(1); err == nil && next[0] != '\n' && next[0] != '\r'; next, err = j.in.Peek(1) {
+					_, _ = j.in.Discard(1)
+				}
+			default:
 				return c, nil
 			}
-			_, _ = j.in.Discard(3)
 		}
 	}
+}
+
+const fence = "```"
+
+// isRemark reports whether a line among JSON rows is a comment, or a code fence
+// that was pasted along with them.
+func isRemark(line []byte) bool {
+	return bytes.HasPrefix(line, []byte("#")) || bytes.HasPrefix(line, []byte("//")) || bytes.HasPrefix(line, []byte(fence))
 }
 
 // value reads the object or string that starts with c.

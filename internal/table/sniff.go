@@ -71,6 +71,10 @@ func blank(s string) bool { return strings.TrimFunc(s, invisible) == "" }
 // may start with a bracket too, so there the first value must parse.
 func looksJSON(head []byte, plain bool) bool {
 	head = bytes.TrimLeftFunc(head, invisible)
+	for isRemark(head) {
+		_, head, _ = bytes.Cut(head, []byte("\n"))
+		head = bytes.TrimLeftFunc(head, invisible)
+	}
 	rest, list := bytes.CutPrefix(head, []byte("["))
 	rest = bytes.TrimLeftFunc(rest, invisible)
 	if !bytes.HasPrefix(rest, []byte("{")) && (!list || !bytes.HasPrefix(rest, []byte(`"`))) {

@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"encoding/json"
+	"strconv"
 	"strings"
 )
 
@@ -39,7 +40,8 @@ func skipSeparators(b []byte) []byte {
 	return b
 }
 
-// cutValue splits valid JSON after its first value, which is inside a container.
+// cutValue splits valid JSON after its first value. A number or a literal must
+// have something after it.
 func cutValue(b []byte) (value, rest []byte) {
 	i := 0
 	if b[0] != '"' && b[0] != '{' && b[0] != '[' {
@@ -81,18 +83,27 @@ func String(s string) json.RawMessage {
 	return out.Bytes()[:out.Len()-1]
 }
 
-// Compact returns valid JSON without its white space.
+// Compact returns valid JSON without its white space, and with only the escapes
+// that it needs. Structured values end up in prompts, which must not depend on
+// how a file spelt them.
 func Compact(value json.RawMessage) json.RawMessage {
-	if value[0] != '{' && value[0] != '[' {
-		return value
+	out := make([]byte, 0, len(value))
+	for i := 0; i < len(value); i++ {
+		if c := value[i]; c == '"' {
+			s, _ := cutValue(value[i:])
+			if i += len(s) - 1; bytes.IndexByte(s, '\\') >= 0 || bytes.Contains(s, []byte("\xe2\x80")) {
+				s = String(unquote(s))
+			}
+			out = append(out, s...)
+		} else if c > ' ' {
+			out = append(out, c)
+		}
 	}
-	var out bytes.Buffer
-	_ = json.Compact(&out, value) // It is valid.
-	return out.Bytes()
+	return out
 }
 
-// Plain returns a string, number or boolean as text. A whole number loses the
-// ".0" that a column of floats gives it.
+// Plain returns a string, number or boolean as text. A number loses its
+// exponent, and the ".0" that a column of floats gives a whole one.
 func Plain(value json.RawMessage) (s string, ok bool) {
 	if len(value) == 0 {
 		return "", false
@@ -102,6 +113,11 @@ func Plain(value json.RawMessage) (s string, ok bool) {
 		return unquote(value), true
 	case '{', '[', 'n':
 		return "", false
+	}
+	if bytes.ContainsAny(value, "eE") {
+		if f, err := strconv.ParseFloat(string(value), 64); err == nil {
+			return strconv.FormatFloat(f, 'f', -1, 64), true
+		}
 	}
 	return strings.TrimSuffix(string(value), ".0"), true
 }

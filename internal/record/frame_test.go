@@ -1,0 +1,56 @@
+package record
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"os/exec"
+	"strconv"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/study-tool/study/internal/testenv"
+)
+
+func TestHuffmanFramesAreZstd(t *testing.T) {
+	c, err := newCompressor()
+	check(t, err)
+	random := rand.New(rand.NewPCG(3, 4))
+	var frames, want []byte
+	for _, size := range []int{1, 2, 11, 12, 40, 1023, 1024, maxBlock - 1, maxBlock, maxBlock + 1, 2*maxBlock + 20} {
+		for _, alphabet := range []int{1, 2, 11, 200, 256} {
+			content := make([]byte, size)
+			for i := range content {
+				content[i] = byte(random.IntN(alphabet))
+			}
+			frame := c.huffmanFrame(nil, content)
+			if n, err := frameLength(frame); n != len(frame) || alphabet == 11 && size > 1000 && n > size*6/10 {
+				t.Errorf("%d bytes of %d values make a frame of %d, walked as %d: %v", size, alphabet, len(frame), n, err)
+			}
+			frames, want = append(frames, frame...), append(want, content...)
+		}
+	}
+	zr, err := zstd.NewReader(nil)
+	check(t, err)
+	defer zr.Close()
+	if got, err := zr.DecodeAll(frames, nil); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("the library reads other bytes: %v", err)
+	}
+	reference := exec.Command(testenv.Program(t, "zstd"), "-dc")
+	reference.Stdin = bytes.NewReader(frames)
+	if got, err := reference.Output(); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("zstd reads other bytes: %v", err)
+	}
+}
+
+func TestAppendItem(t *testing.T) {
+	// The two halves of four digits are split alike, so this tries all of each.
+	for n := int64(-3); n < 1e7+20_000; n++ {
+		if got := appendItem(nil, n); string(got) != strconv.FormatInt(n, 10)+"," {
+			t.Fatalf("%d is written as %q", n, got)
+		}
+		if n > 20_000 {
+			n += 996
+		}
+	}
+}

@@ -13,6 +13,8 @@ import (
 // maxGuesses bounds the faults that get a guess, since each searches every id.
 const maxGuesses = 100
 
+const maxIDLength = 64
+
 // Check finds what the schemas cannot: a reference to a missing step or to one
 // of the wrong kind, a cycle, and fields that contradict each other. Compiling
 // and parsing call it; call it again when resolving has changed a step's kind.
@@ -136,15 +138,15 @@ func (c *checker) guess(ref reference) string {
 
 // conditionHint helps with CEL that does not compile.
 func (p *Plan) conditionHint(source string) string {
-	meant := ""
-	for id := range p.Steps {
-		plain := !strings.ContainsAny(id, "-.") && (id == "" || id[0] > '9')
-		if !plain && strings.Contains(source, "results."+id) {
-			meant = max(meant, id)
+	for _, rest := range strings.Split(source, "results.")[1:] {
+		for end := min(len(rest), maxIDLength); end > 0; end-- {
+			if id := rest[:end]; p.Steps[id] != nil {
+				if strings.ContainsAny(id, "-.") || id[0] <= '9' {
+					return fmt.Sprintf("write results['%s'], since that id is no CEL name", id)
+				}
+				break
+			}
 		}
-	}
-	if meant != "" {
-		return fmt.Sprintf("write results['%s'], since that id is no CEL name", meant)
 	}
 	return "a condition is CEL, with && || ! and ==, as in results.analysis.effect.low > -0.05"
 }

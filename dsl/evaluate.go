@@ -1,6 +1,7 @@
 package dsl
 
 import (
+	"bytes"
 	"context"
 	_ "embed"
 	"errors"
@@ -133,6 +134,9 @@ func heapInUse() uint64 {
 func (p *program) run() (string, error) {
 	if _, _, err := p.importer.keep(p.main, p.dir, p.source, true); err != nil {
 		return "", err
+	}
+	if len(bytes.TrimSpace(p.source)) == 0 {
+		return "", fault.New(fault.Invalid, "%s: the file is empty", p.file).WithHint("`study init` writes a study to start from")
 	}
 	vm := jsonnet.MakeVM()
 	vm.MaxStack = maxFrames

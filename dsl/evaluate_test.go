@@ -130,7 +130,7 @@ func TestEncodings(t *testing.T) {
 
 func TestVars(t *testing.T) {
 	dir := folder(t, map[string]string{
-		"function": "local a = 1; assert a == 1; function(slots=a, name='x') [slots, name]", "plain": "{}",
+		"function": "local a = 1; assert a == 1; function(slots=a, name='x') [slots, name]", "plain": "{}", "empty": "\n",
 		"indirect": "local f = import 'function'; f",
 	})
 	for _, c := range []struct {
@@ -144,6 +144,7 @@ func TestVars(t *testing.T) {
 		{"function", map[string]string{"name": "importstr 'plain'"}, `[1,"importstr 'plain'"]`},
 		{"function", map[string]string{"slot": "4"}, "-V slot: no such parameter\n  hint: did you mean \"slots\"? the parameters are name, slots\n"},
 		{"plain", map[string]string{"slots": "4"}, "-V slots: no such parameter\n  hint: start the study with function(slots=DEFAULT)"},
+		{"empty", nil, "the file is empty"},
 		{"absent", nil, "absent: no such file"},
 	} {
 		if got := evaluated(t, filepath.Join(dir, c.file), Options{Vars: c.vars}); !strings.Contains(got, c.want) {

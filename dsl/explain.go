@@ -112,6 +112,8 @@ func advise(message, line string, at int) (reworded, hint string) {
 		return message, `write straight quotes, ' or "`
 	case has("Could not lex") && strings.ContainsRune(line, '\u00a0'):
 		return message, "replace the no-break spaces in this line with plain ones"
+	case has("Could not lex") && strings.ContainsAny(line, "`\x1b"):
+		return message, "remove the Markdown fence or the colour codes that were copied with the text"
 	case has("Expected a comma"), has(`Expected , or ;`):
 		return message, "look for a missing comma or semicolon just before this"
 	case has("end of file"):

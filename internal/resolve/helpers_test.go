@@ -81,7 +81,7 @@ func gitBlob(text string) string {
 }
 
 func newWorld(t testing.TB) *world {
-	w := &world{t: t, dir: t.TempDir(), files: map[string]string{"config.json": "{}", "sub/w.bin": "weights", "README": "hi"}}
+	w := &world{t: t, dir: t.TempDir(), files: map[string]string{"config.json": "{}", "sub/w.bin": "weights", "README": "hi", "__pycache__/a.json": "stale"}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/api/models/org/m/revision/main", func(rw http.ResponseWriter, _ *http.Request) { fmt.Fprintf(rw, `{"sha":%q}`, commit) })
 	mux.HandleFunc("/api/models/org/m/tree/"+commit, func(rw http.ResponseWriter, _ *http.Request) {

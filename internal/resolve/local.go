@@ -25,6 +25,11 @@ const maxFiles = 200_000
 // it. They are neither hashed nor mounted.
 var leftOut = []string{".git", "__pycache__", ".cache/huggingface"}
 
+func isLeftOut(name string) bool {
+	name = "/" + name + "/"
+	return slices.ContainsFunc(leftOut, func(out string) bool { return strings.Contains(name, "/"+out+"/") })
+}
+
 func (r *resolver) local(ctx context.Context, s *dsl.Source, alwaysRead bool) (*placed, error) {
 	named := r.hostPath(s.Path)
 	real, err := filepath.EvalSymlinks(named)
@@ -135,7 +140,7 @@ func (w *walk) folder(dir, prefix string) error {
 	}
 	for _, child := range children {
 		name, host := prefix+child.Name(), filepath.Join(dir, child.Name())
-		if slices.ContainsFunc(leftOut, func(out string) bool { return strings.HasSuffix("/"+name, "/"+out) }) {
+		if isLeftOut(name) {
 			w.altered = true
 		} else if err := w.entry(name, host, child.Type()); err != nil {
 			return err

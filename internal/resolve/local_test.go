@@ -129,6 +129,7 @@ func BenchmarkPlan(b *testing.B) {
 		in.Close()
 	}
 	resolve()
+	b.ReportAllocs()
 	for b.Loop() {
 		resolve()
 	}

@@ -196,7 +196,7 @@ func (r *resolver) entries(ctx context.Context, s *dsl.Source) (entries map[stri
 	}
 	entries = map[string]fetch.Entry{}
 	for _, e := range included {
-		if s.File == "" || s.File == e.Path {
+		if (s.File == "" && !isLeftOut(e.Path)) || s.File == e.Path {
 			entries[e.Path] = e
 		}
 	}

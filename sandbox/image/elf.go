@@ -66,20 +66,32 @@ func (o *object) program() *object {
 
 func (p *packer) queue(o *object) {
 	o.name = p.tree.place(o.name)
-	if seen := p.objects[o.name]; seen != nil {
+	// A library that two programs share is followed for each, since what it
+	// needs may be found in a different place for each.
+	if p.queued[o.name] && o.optional {
 		return
 	}
 	if o.machine == elf.EM_NONE && o.read() != nil {
 		return // a script or data
 	}
-	p.objects[o.name] = o
+	p.queued[o.name] = true
 	p.pending = append(p.pending, o)
 }
 
 // addLibraries follows the pending objects breadth first, as the loader does.
 func (p *packer) addLibraries() error {
-	for ; len(p.pending) > 0; p.pending = p.pending[1:] {
+	var followed []*object
+	for len(p.pending)+len(followed) > 0 {
+		// What is loaded late comes last, and never displaces what is needed.
+		if len(p.pending) == 0 {
+			if err := p.addLate(followed[0]); err != nil {
+				return err
+			}
+			followed = followed[1:]
+			continue
+		}
 		o := p.pending[0]
+		p.pending, followed = p.pending[1:], append(followed, o)
 		if err := p.addLoader(o); err != nil {
 			return err
 		}
@@ -87,9 +99,6 @@ func (p *packer) addLibraries() error {
 			if err := p.addNeeded(o, name); err != nil {
 				return err
 			}
-		}
-		if err := p.addLate(o); err != nil {
-			return err
 		}
 	}
 	return nil

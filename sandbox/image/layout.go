@@ -3,16 +3,20 @@ package image
 import (
 	"archive/tar"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/opencontainers/go-digest"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/hash"
 )
 
 // Where things go in a packed image. None depends on where they were found.
@@ -34,7 +38,7 @@ type packer struct {
 	// pending are the ELF files whose libraries are yet to be found. They wait
 	// until the named files are in place, since they may be among those.
 	pending []*object
-	objects map[string]*object
+	queued  map[string]bool
 	// libraryDirs pairs each host folder that gave a library with where it went.
 	libraryDirs []located
 	systemDirs  []string
@@ -42,7 +46,7 @@ type packer struct {
 }
 
 func layOut(req *request) (*packer, error) {
-	p := &packer{req: req, tree: tree{}, memo: newMemo(), programs: map[string]string{}, objects: map[string]*object{}}
+	p := &packer{req: req, tree: tree{}, memo: newMemo(), programs: map[string]string{}, queued: map[string]bool{}}
 	if err := p.skeleton(); err != nil {
 		return nil, err
 	}
@@ -111,6 +115,17 @@ func (p *packer) config() oci.ImageConfig {
 	return config
 }
 
+// key names the layout by the stamps of its files. Requests that differ, by
+// their folder or PATH, often come to the same one.
+func (p *packer) key() digest.Digest {
+	digester := digest.SHA256.Digester()
+	fmt.Fprintf(digester.Hash(), "layout %d %s %q\n", packVersion, runtime.GOARCH, p.config().Env)
+	for _, n := range p.tree.nodes() {
+		fmt.Fprintf(digester.Hash(), "%q %c %d %q %v %q\n", n.Name, n.Type, n.Mode, n.Link, n.stamp, n.data)
+	}
+	return digester.Digest()
+}
+
 // covered reports whether a mount hides name in every container.
 func covered(name string) bool {
 	top, _, _ := strings.Cut(strings.TrimPrefix(name, "/"), "/")
@@ -147,7 +162,9 @@ func (p *packer) addFile(host, name string) error {
 	if err != nil {
 		return fault.New(fault.Invalid, "%w", err)
 	}
-	return p.tree.add(name, node{Type: tar.TypeReg, Mode: plainMode(info.Mode()), Size: info.Size(), host: realPath(host)})
+	return p.tree.add(name, node{
+		Type: tar.TypeReg, Mode: plainMode(info.Mode()), Size: info.Size(), host: realPath(host), stamp: hash.StampOf(info),
+	})
 }
 
 func realPath(name string) string {

@@ -68,13 +68,20 @@ func (s *Store) recall(key digest.Digest) (digest.Digest, bool) {
 	return m.Digest, true
 }
 
-// remember stores m, unless a file was so new that a further write might have
-// left its stamp the same.
-func (s *Store) remember(key digest.Digest, m *memo, d digest.Digest) {
+// settled is false if a file was so new that a further write might have left
+// its stamp the same.
+func (m *memo) settled() bool {
 	for _, stamp := range m.Stamps {
 		if !stamp.SettledAt(m.began) {
-			return
+			return false
 		}
+	}
+	return true
+}
+
+func (s *Store) remember(key digest.Digest, m *memo, d digest.Digest) {
+	if !m.settled() {
+		return
 	}
 	m.Digest = d
 	_ = writeJSON(s.memoPath(key), m) // Without it the files are only read again.

@@ -63,6 +63,9 @@ func (s *Store) PackDigest(ctx context.Context, p Pack) (digest.Digest, error) {
 	if err != nil {
 		return "", err
 	}
+	if d, ok := s.recall(laid.key()); ok {
+		return d, nil
+	}
 	layer, err := describeLayer(ctx, io.Discard, io.Discard, laid.tree.nodes())
 	if err != nil {
 		return "", err
@@ -71,7 +74,7 @@ func (s *Store) PackDigest(ctx context.Context, p Pack) (digest.Digest, error) {
 	if err != nil {
 		return "", err
 	}
-	s.remember(req.key(), laid.memo, rec.Blobs[0].Digest)
+	s.rememberPack(laid, rec.Blobs[0].Digest)
 	return rec.Blobs[0].Digest, nil
 }
 
@@ -105,25 +108,35 @@ var certificateBundles = []string{
 }
 
 func (s *Store) pack(ctx context.Context, req *request) (*sandbox.Image, error) {
-	key := req.key()
-	find := func() (*sandbox.Image, error) {
+	findBy := func(key digest.Digest) (*sandbox.Image, error) {
 		if d, ok := s.recall(key); ok {
 			return s.Lookup(d)
 		}
 		return nil, fs.ErrNotExist
 	}
-	return s.once(ctx, key, find, func() (*sandbox.Image, error) {
+	find := func() (*sandbox.Image, error) { return findBy(req.key()) }
+	return s.once(ctx, req.key(), find, func() (*sandbox.Image, error) {
 		p, err := layOut(req)
 		if err != nil {
 			return nil, err
 		}
-		img, err := s.build(ctx, "packing "+req.title(), p)
+		img, err := findBy(p.key())
+		if err != nil {
+			img, err = s.build(ctx, "packing "+req.title(), p)
+		}
 		if err != nil {
 			return nil, fault.New(fault.Machine, "packing %s: %w", req.title(), err)
 		}
-		s.remember(key, p.memo, img.Digest)
+		s.rememberPack(p, img.Digest)
 		return img, nil
 	})
+}
+
+func (s *Store) rememberPack(p *packer, d digest.Digest) {
+	if p.memo.settled() {
+		s.remember(p.req.key(), p.memo, d)
+		s.remember(p.key(), newMemo(), d) // That key holds the stamps itself.
+	}
 }
 
 // build reads each file once: the bytes that are hashed are those unpacked.

@@ -68,6 +68,22 @@ func TestPackedProgramsRun(t *testing.T) {
 	wantOutput(t, img, "123456", "all.sh")
 }
 
+func TestLibraryThatTwoProgramsShare(t *testing.T) {
+	dir := t.TempDir()
+	compile(t, dir+"/own", "unused", 1)
+	compile(t, dir+"/system", "unused", 2)
+	write(t, dir+"/shared.c", "int number(void); int shared(void) { return number(); }")
+	write(t, dir+"/main.c", "#include <stdio.h>\nint shared(void); int main(void) { printf(\"%d\", shared()); }")
+	command(t, dir, "gcc", "-shared", "-fPIC", "-o", "system/lib/libshared.so", "shared.c", "-Lsystem/lib", "-lnumber")
+	t.Setenv("LD_LIBRARY_PATH", dir+"/system/lib")
+	command(t, dir, "gcc", "-o", "own/bin/a", "main.c", "-Lsystem/lib", "-lshared", "-Wl,--disable-new-dtags,-rpath,$ORIGIN/../lib")
+	command(t, dir, "gcc", "-o", "b", "main.c", "-Lsystem/lib", "-lshared")
+	img, err := newStore(t).Pack(t.Context(), Pack{Dir: dir, Programs: []string{"own/bin/a", "./b", "env"}})
+	must(t, err)
+	wantOutput(t, img, "1", "a")
+	wantOutput(t, img, "2", "b")
+}
+
 func TestPackDependsOnContentsAlone(t *testing.T) {
 	here, there := t.TempDir(), filepath.Join(t.TempDir(), "an [odd] place")
 	compile(t, here, "engine", 1, "-Wl,-rpath,$ORIGIN/../lib")
@@ -88,8 +104,11 @@ func TestPackDependsOnContentsAlone(t *testing.T) {
 		t.Errorf("got %s here and %s there: %v", img.Digest, moved, err)
 	}
 	copied = false
-	if again, err := s.Pack(t.Context(), pack); err != nil || again.Digest != img.Digest || copied {
-		t.Errorf("a repeat gave %+v, %v; copied: %t", again, err, copied)
+	for range 2 {
+		if again, err := s.Pack(t.Context(), pack); err != nil || again.Digest != img.Digest || copied {
+			t.Errorf("a repeat gave %+v, %v; copied: %t", again, err, copied)
+		}
+		t.Setenv("PATH", os.Getenv("PATH")+":/another")
 	}
 
 	for what, change := range map[string]func(){

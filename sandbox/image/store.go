@@ -143,9 +143,10 @@ func (s *Store) once(ctx context.Context, key digest.Digest, find, build func() 
 	if img, err := find(); !errors.Is(err, fs.ErrNotExist) {
 		return img, err
 	}
-	// A killed process leaves its stage behind. Failing to remove it harms no image.
+	// A killed process leaves its stage behind. The wait spares those of other
+	// hosts, whose locks may not show here. Failing to remove one harms no image.
 	_, _ = dirs.Sweep(filepath.Join(s.dir, stageDir), false, func(_ string, used time.Time) bool {
-		return time.Since(used) > time.Minute
+		return time.Since(used) > 24*time.Hour
 	})
 	return build()
 }

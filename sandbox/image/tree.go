@@ -29,8 +29,9 @@ type node struct {
 	Link string      `json:"link,omitempty"`
 
 	// A file's contents are those of host, a path with no links, or else data.
-	host string
-	data []byte
+	host  string
+	stamp hash.Stamp
+	data  []byte
 }
 
 // tree is the layout of an image that is being packed, by absolute path.

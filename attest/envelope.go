@@ -1,7 +1,9 @@
 package attest
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 )
 
@@ -55,9 +57,11 @@ type dsseSignature struct {
 // parseEnvelope admits one of each kind of evidence, so that nothing rides
 // along unchecked beside the piece that verifies.
 func parseEnvelope(path string, data []byte) (*envelope, *Fault) {
-	var e envelope
-	if err := decode(data, &e); err != nil {
-		return nil, decodeFault(path, "a Sigstore bundle", err)
+	e, ok := cutEnvelope(data)
+	if !ok {
+		if err := decode(data, &e); err != nil {
+			return nil, decodeFault(path, "a Sigstore bundle", err)
+		}
 	}
 	switch m := e.Material; {
 	case e.MediaType != mediaType:
@@ -78,6 +82,47 @@ func parseEnvelope(path string, data []byte) (*envelope, *Fault) {
 		return nil, faultf(Malformed, path, "%d timestamps; expected exactly one", len(m.Timestamps.RFC3161))
 	}
 	return &e, nil
+}
+
+// keyedFrame is the text around the hint, payload and signature in the
+// envelopes that a key signs.
+var keyedFrame = [...]string{
+	`{"mediaType":"` + mediaType + `","verificationMaterial":{"publicKey":{"hint":"`,
+	`"}},"dsseEnvelope":{"payload":"`,
+	`","payloadType":"` + payloadType + `","signatures":[{"sig":"`,
+	`"}]}}`,
+}
+
+// cutEnvelope reads exactly that layout, as decode would but without scanning
+// the base64 as JSON first. Every resume reads the whole ledger.
+func cutEnvelope(data []byte) (envelope, bool) {
+	var fields [len(keyedFrame) - 1][]byte
+	for i := range fields {
+		rest, framed := bytes.CutPrefix(data, []byte(keyedFrame[i]))
+		end := bytes.IndexByte(rest, '"')
+		if !framed || end < 0 {
+			return envelope{}, false
+		}
+		var err error
+		fields[i], err = base64.StdEncoding.AppendDecode([]byte{}, rest[:end])
+		// The decoder skips line endings, which JSON forbids; the lengths then disagree.
+		if err != nil || base64.StdEncoding.EncodedLen(len(fields[i])) != end {
+			return envelope{}, false
+		}
+		data = rest[end:]
+	}
+	if string(data) != keyedFrame[len(fields)] {
+		return envelope{}, false
+	}
+	return keyedEnvelope(fields[0], fields[1], fields[2]), true
+}
+
+func keyedEnvelope(hint, payload, sig []byte) envelope {
+	return envelope{
+		MediaType: mediaType,
+		Material:  material{PublicKey: &keyHint{Hint: hint}},
+		DSSE:      dsseEnvelope{Payload: payload, PayloadType: payloadType, Signatures: []dsseSignature{{Sig: sig}}},
+	}
 }
 
 func (e *envelope) signature() []byte { return e.DSSE.Signatures[0].Sig }

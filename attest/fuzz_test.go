@@ -1,7 +1,9 @@
 package attest
 
 import (
+	"bytes"
 	"os"
+	"reflect"
 	"slices"
 	"testing"
 )
@@ -70,6 +72,25 @@ func FuzzSignedStatement(f *testing.F) {
 		}
 		_, err = r.open()
 		check(t, err)
+	})
+}
+
+// FuzzEnvelopeShortcut holds the fast reader to the strict one.
+func FuzzEnvelopeShortcut(f *testing.F) {
+	seal, err := os.ReadFile("testdata/good/" + sealName)
+	check(f, err)
+	if _, ok := cutEnvelope(seal); !ok {
+		f.Fatal("what we write does not take the shortcut")
+	}
+	f.Add(seal)
+	f.Add(bytes.Replace(seal, []byte(`"payload":"`), []byte("\"payload\":\"\r\n\r\n"), 1))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if fast, ok := cutEnvelope(data); ok {
+			var strict envelope
+			if err := decode(data, &strict); err != nil || !reflect.DeepEqual(fast, strict) {
+				t.Errorf("%+v, but strictly %+v, %v", fast, strict, err)
+			}
+		}
 	})
 }
 

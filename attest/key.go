@@ -200,11 +200,8 @@ func (s *Signer) sign(ctx context.Context, payload []byte) (*envelope, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &envelope{
-		MediaType: mediaType,
-		Material:  material{PublicKey: &keyHint{Hint: s.public.hint}},
-		DSSE:      dsseEnvelope{Payload: payload, PayloadType: payloadType, Signatures: []dsseSignature{{Sig: sig}}},
-	}, nil
+	e := keyedEnvelope(s.public.hint, payload, sig)
+	return &e, nil
 }
 
 // verify checks an envelope's signature over its payload as stored. root serves

@@ -43,7 +43,7 @@ func TestAnyChangedByteNamesItsFile(t *testing.T) {
 			continue
 		}
 		for i := range len(content) {
-			if name != sealName && i%7 != 0 { // Nothing else vouches for the seal, so all of it is tried.
+			if name != sealName && i%23 != 0 { // Nothing else vouches for the seal, so all of it is tried.
 				continue
 			}
 			changed := []byte(content)

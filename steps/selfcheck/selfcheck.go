@@ -34,7 +34,8 @@ var checks = map[string]func() check{
 
 // A check is its parameters. It may also be a liveCheck or a servedCheck.
 type check interface {
-	// judge is pure. Its error is for files that cannot be read.
+	// judge is pure. It returns no finding where the check does not apply, and
+	// an error for files that cannot be read.
 	judge(s *subject) (finding, error)
 }
 
@@ -117,6 +118,9 @@ func judgeAll(job *steps.Job, id string) (clearance, error) {
 		if err != nil {
 			return c, fmt.Errorf("check %s of %s: %w", call.Name, id, err)
 		}
+		if f == nil {
+			continue
+		}
 		v := f.head()
 		v.Check = call.Name
 		c.Checks = append(c.Checks, f)
@@ -129,7 +133,7 @@ func judgeAll(job *steps.Job, id string) (clearance, error) {
 		}
 	}
 	if len(c.Checks) == 0 {
-		reasons = append(reasons, "no check was named")
+		reasons = append(reasons, "no check applies to it")
 	}
 	c.Cleared, c.Reason = len(reasons) == 0, strings.Join(reasons, "; ")
 	return c, nil

@@ -29,7 +29,7 @@ func TestEachSchemaHasItsCheck(t *testing.T) {
 func TestNothingToGoOnIsNeverAPass(t *testing.T) {
 	for name := range checks {
 		d := derive(t, only(t, imported(t, `{}`), &dsl.Call{Name: name}))
-		if d.Pass || d.Of["run"].Cleared || !strings.HasPrefix(d.Of["run"].Reason, name) {
+		if d.Pass || d.Of["run"].Cleared || d.Of["run"].Reason == "" {
 			t.Errorf("%s: got %+v", name, d)
 		}
 	}
@@ -83,12 +83,23 @@ func TestSettings(t *testing.T) {
 		{dsl.Serve{Slots: 8}, mock.Options{Slots: 1}, `{}`, `{}`, fail, "slots is 1, planned 8"},
 		{dsl.Serve{Slots: 8}, mock.Options{}, `{}`, `{}`, inconclusive, "does not report"},
 		{dsl.Serve{}, mock.Options{Slots: 2}, `{"concurrency":4}`, `{"allow_queue":false}`, fail, "runs 2 at once"},
-		{dsl.Serve{Model: servetest.Literal("big")}, mock.Options{Model: "small"}, `{}`, `{}`, fail, `"big", but the server offers small`},
+		{dsl.Serve{Model: servetest.Literal("big")}, mock.Options{Model: "small"}, `{}`, `{"allow_unlisted_model":false}`, fail, `"big", but the server offers small`},
+		{dsl.Serve{Model: servetest.Literal("big")}, mock.Options{Model: "small"}, `{}`, `{}`, pass, "offers small"},
 		{dsl.Serve{}, mock.Options{Context: 40, Chunks: 100}, `{"request":{"max_tokens":64}}`, `{}`, fail, "cut 6 replies short"},
 	} {
 		tt.plan.Engine = dsl.EngineCommand
 		in := measured(t, servetest.Serve(t, &tt.plan, mock.New(tt.server)), tt.fields).in
 		expect(t, only(t, in, call(t, "settings", tt.params)), tt.want, tt.detail)
+	}
+}
+
+func TestSettingsStandsAsideWithNothingToCompare(t *testing.T) {
+	silent := measured(t, served(t, reticent(mock.New(mock.Options{}))), `{}`).in
+	for _, in := range []*steps.Input{imported(t, `{}`, record.New("1")), silent} {
+		d := derive(t, checking(t, map[string]*steps.Input{"run": in}, []string{"run"}, call(t, "complete", `{}`), call(t, "settings", `{}`)))
+		if !d.Pass || len(d.Of["run"].Checks) != 1 {
+			t.Errorf("got %+v", d)
+		}
 	}
 }
 

@@ -15,9 +15,11 @@ import (
 	"github.com/study-tool/study/steps/internal/engine"
 )
 
-// settings confirms that the server ran as the plan says.
+// settings confirms that the server ran as the plan says. Every self-check has
+// it, so it stands aside where there is nothing to compare.
 type settings struct {
-	AllowQueue bool `json:"allow_queue"`
+	AllowQueue         bool `json:"allow_queue"`
+	AllowUnlistedModel bool `json:"allow_unlisted_model"`
 }
 
 // llamaPadding is the multiple up to which llama.cpp rounds a slot's context.
@@ -39,7 +41,7 @@ type setting struct {
 func (c *settings) judge(s *subject) (finding, error) {
 	plan := s.in.Server
 	if plan == nil {
-		return undecided("the records come with no server"), nil
+		return nil, nil
 	}
 	f := new(settingsFinding)
 	var info *engine.Info
@@ -75,10 +77,13 @@ func (c *settings) judge(s *subject) (finding, error) {
 		f.set(pass, "context %s; slots set to %d, which vLLM does not report", f.Context, plan.Slots)
 	case plan.Slots > 0 && info.Slots == nil:
 		f.set(inconclusive, "slots is planned as %d, but the server does not report it", plan.Slots)
-	case info.Context == nil && info.Slots == nil && len(info.Reported.Models) == 0:
-		f.set(inconclusive, "the server reports no settings")
+	case info.Context == nil && info.Slots == nil && unlisted(info) == "":
+		return nil, nil
 	default:
 		f.set(pass, "context %s, slots %s", f.Context, f.Slots)
+	}
+	if note := unlisted(info); note != "" && c.AllowUnlistedModel {
+		f.Detail += "; " + note
 	}
 	return f, nil
 }
@@ -96,10 +101,20 @@ func (c *settings) compare(plan *dsl.Serve, m *dsl.Measure, info *engine.Info) (
 	if slots := cmp.Or(info.Slots, planned(plan.Slots)); !c.AllowQueue && m != nil && slots != nil && m.Concurrency > *slots {
 		faults = append(faults, fmt.Sprintf("concurrency is %d, but the server runs %d at once", m.Concurrency, *slots))
 	}
-	if listed := info.Reported.Models; len(listed) > 0 && !slices.Contains(listed, info.Model) {
-		faults = append(faults, fmt.Sprintf("the model is planned as %q, but the server offers %s", info.Model, text.Excerpt(strings.Join(listed, ", "), 160)))
+	if note := unlisted(info); note != "" && !c.AllowUnlistedModel {
+		faults = append(faults, note)
 	}
 	return faults
+}
+
+// unlisted describes a model name that the server does not list, or returns "".
+// Some servers take aliases, and llama.cpp takes any name at all.
+func unlisted(info *engine.Info) string {
+	listed := info.Reported.Models
+	if len(listed) == 0 || slices.Contains(listed, info.Model) {
+		return ""
+	}
+	return fmt.Sprintf("the model is planned as %q, but the server offers %s", info.Model, text.Excerpt(strings.Join(listed, ", "), 160))
 }
 
 // countCut finds what llama.cpp does silently: with status 200, it ends a

@@ -33,7 +33,8 @@ class Reader:
         if "return" in state:
             return state["return"]
         if "raise" in state:
-            raise {"value": ValueError, "limit": Unsupported, "exit": SystemExit}[state["raise"]](state["text"])
+            kinds = {"v": ValueError, "u": Unsupported, "x": SystemExit}
+            raise kinds[state["raise"]]("cannot read " + state["text"])
         p = float("nan") if "nan" in state else self.lean
         return {"z": {"choice": self.choice, "probabilities": {"red": p, "blue": 1 - p}}, "a": p}
 `
@@ -91,16 +92,16 @@ func TestPythonEngine(t *testing.T) {
 		{returns("red", even, yes+`,"b":1`), record.Error, "3 answers for 2"},
 		{`{"return":null}`, record.Error, "must return a dict"},
 		{`{"nan":1}`, record.Error, "ValueError"},
-		{`{"raise":"exit","text":"bye"}`, record.Error, "SystemExit: bye"},
-		{`{"raise":"value","text":"in the open"}`, record.Error, "ValueError: in the open"},
-		{`{"raise":"limit","text":"too long"}`, record.Unsupported, "too long"},
+		{`{"raise":"x","text":"it"}`, record.Error, "SystemExit: cannot read it"},
+		{`{"raise":"v","text":"in the open"}`, record.Error, "ValueError: cannot read [prompt]"},
+		{`{"raise":"u","text":"it"}`, record.Unsupported, "cannot read it"},
 		{`"` + strings.Repeat("é", 201) + `"`, record.Unsupported, "201 characters"},
 	} {
 		if r := ask(tt.state, false); r.Status != tt.status || !strings.Contains(r.Error, tt.want) || (r.Answers != nil) != (tt.status == record.OK) {
 			t.Errorf("%s: got %s %q", tt.state, r.Status, r.Error)
 		}
 	}
-	for kind, want := range map[string]string{"value": "ValueError", "limit": "Unsupported"} {
+	for kind, want := range map[string]string{"v": "ValueError", "u": "Unsupported"} {
 		if r := ask(`{"raise":"`+kind+`","text":"hush"}`, true); r.Error != want {
 			t.Errorf("a private row's error is %q, want %q", r.Error, want)
 		}

@@ -53,17 +53,21 @@ class Engine:
         try:
             reply = self.call(request.get("state"), request["questions"])
             return json.dumps(reply, allow_nan=False, default=plain).encode()
-        except BaseException as error:  # sys.exit in one row must not end the others
+        except BaseException as error:  # noqa: BLE001 (even sys.exit ends one row only)
             # A message, and so a traceback, can quote the row.
             reason = type(error).__name__ if request["private"] else describe(error)
             if any(base.__name__ == "Unsupported" for base in type(error).__mro__):
                 return json.dumps({"unsupported": reason}).encode()
-            self.log.write(reason + "\n" if request["private"] else traceback.format_exc())
+            self.log.write(
+                reason + "\n" if request["private"] else traceback.format_exc()
+            )
             return json.dumps({"error": reason}).encode()
 
     def call(self, state: Any, listed: list[dict[str, Any]]) -> dict[str, Any]:
         """Calls the engine, unless the row is past one of its limits."""
-        text = state if isinstance(state, str) else json.dumps(state, ensure_ascii=False)
+        text = (
+            state if isinstance(state, str) else json.dumps(state, ensure_ascii=False)
+        )
         sizes = {
             "questions": len(listed),
             "options": max(question.pop("options") for question in listed),
@@ -71,14 +75,18 @@ class Engine:
         }
         for name, limit in self.limits.items():
             if sizes[name] > limit:
-                return {"unsupported": f"{sizes[name]} {name}; the engine declares at most {limit}"}
+                return {
+                    "unsupported": f"{sizes[name]} {name}; the engine declares at most {limit}"
+                }
         questions = {question.pop("key"): question for question in listed}
         return {"answers": self.instance(state, questions)}
 
     def mute(self) -> None:
         """Keeps whatever the engine prints from here on out of the signed log."""
         if not self.muted:
-            self.log.write("study: the suite is private, so the engine's output is not logged\n")
+            self.log.write(
+                "study: the suite is private, so the engine's output is not logged\n"
+            )
             with open(os.devnull, "wb") as sink:
                 os.dup2(sink.fileno(), 1)
                 os.dup2(sink.fileno(), 2)
@@ -124,7 +132,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if self.path != "/answer":
-            self.send(404, b'{"error": {"message": "a Python engine answers questions only"}}')
+            self.send(
+                404, b'{"error": {"message": "a Python engine answers questions only"}}'
+            )
             return
         reply: Future[bytes] = Future()
         self.server.engine.calls.put((json.loads(body), reply))
@@ -149,7 +159,7 @@ def build(root: str, config: dict[str, Any]) -> Engine:
             found = getattr(found, part)
         stage = "build"
         return Engine(found(**config["options"], **paths))
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 (the user's code may raise anything)
         traceback.print_exc()
         sys.exit(f"study: cannot {stage} {config['class']}: {describe(error)}")
 
@@ -166,7 +176,9 @@ def main() -> None:
     server.engine = engine
     server.pages = {
         "/health": {},
-        "/v1/models": {"data": [{"id": "model", "owned_by": "python", "root": config["class"]}]},
+        "/v1/models": {
+            "data": [{"id": "model", "owned_by": "python", "root": config["class"]}]
+        },
         "/version": {
             "version": f"{platform.python_implementation()} {platform.python_version()}",
             "slots": config["slots"],

@@ -80,13 +80,13 @@ func (e *Engine) Answer(ctx context.Context, m *dsl.Measure, row *suite.Row, int
 }
 
 // scrub cuts a row's text out of a message. The client cannot, where it sent
-// the row as tokens.
+// the row as tokens or the message came with status 200.
 func scrub(message string, row *suite.Row) string {
-	texts := []string{plain(row.State)}
+	texts := []any{row.State, plain(row.State)}
 	for _, q := range row.Questions {
-		texts = append(texts, q.Instructions, plain(q.Criteria))
+		texts = append(texts, q.Instructions, q.Criteria)
 	}
-	body, _ := json.Marshal(struct{ Prompt []string }{texts})
+	body, _ := json.Marshal(struct{ Prompt []any }{texts}) // The row was read as JSON.
 	return openai.Scrub(message, body)
 }
 

@@ -53,7 +53,11 @@ func (e *Engine) askPython(ctx context.Context, row *suite.Row, private bool) (m
 		Unsupported string
 		Error       string
 	}
-	switch err := e.post(ctx, "/answer", request, &reply); {
+	err := e.post(ctx, "/answer", request, &reply)
+	if !private && reply.Unsupported+reply.Error != "" { // A private row's has no message.
+		reply.Unsupported, reply.Error = scrub(reply.Unsupported, row), scrub(reply.Error, row)
+	}
+	switch {
 	case err != nil:
 		return nil, err
 	case reply.Unsupported != "":

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"syscall"
 
 	"github.com/opencontainers/runc/libcontainer"
 	_ "github.com/opencontainers/runc/libcontainer/nsenter" // enters the namespaces before Go starts
@@ -24,7 +25,8 @@ func init() {
 	if os.Args[1] == "init" {
 		err = becomeContainer()
 	} else if err = supervise(os.Args[1]); errors.Is(err, io.EOF) {
-		os.Exit(0)
+		// The caller waits for this, and os.Exit sleeps a second under the race detector.
+		syscall.Exit(0)
 	}
 	fmt.Fprintln(os.Stderr, "study:", err)
 	os.Exit(255)

@@ -43,12 +43,24 @@ func TestSealed(t *testing.T) {
 		for _, set := range []string{"Inh", "Prm", "Eff", "Bnd", "Amb"} {
 			contains(t, said, "Cap"+set+":\t0000000000000000")
 		}
+		contains(t, said, regexp.MustCompile(`Cpus_allowed_list:.*\n`).FindString(string(must(os.ReadFile("/proc/self/status"))(t))))
 		for _, path := range readOnly {
 			contains(t, said, "open "+path+": read-only file system")
 		}
 		if after := listing(t, spec.Image.Rootfs); !slices.Equal(before, after) {
 			t.Errorf("the shared root changed from\n%v\nto\n%v", before, after)
 		}
+	})
+}
+
+// /dev holds other file systems, among them /dev/shm, which anyone may write.
+func TestMountsInsideAnInputAreReadOnly(t *testing.T) {
+	each(t, isolating, func(t *testing.T, rt sandbox.Runtime) {
+		dir := must(os.MkdirTemp("/dev/shm", "study-test"))(t)
+		defer os.RemoveAll(dir)
+		spec := guestSpec(t, "look", "write:/in"+dir+"/new")
+		spec.Inputs = map[string]string{"dev": "/dev"}
+		contains(t, succeed(t, rt, spec), "read-only file system")
 	})
 }
 

@@ -15,7 +15,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// streamed returns n records of 256 chunks, with gaps of up to spread.
+// streamed returns n records of 256 chunks, with gaps of up to spread. With no
+// spread they are a mock's, which answers at once and always alike.
 func streamed(n int, spread time.Duration) []Record {
 	random := rand.New(rand.NewPCG(1, 2))
 	words := strings.Fields("the of and to in is that it was for on are as with his they at be this from have or by one had not but what all were")
@@ -28,6 +29,9 @@ func streamed(n int, spread time.Duration) []Record {
 		r.PromptTokens, r.CompletionTokens, r.Start = 32, 256, time.Duration(i)*time.Millisecond
 		var text strings.Builder
 		at := 30 * time.Millisecond
+		if spread == 0 {
+			random = rand.New(rand.NewPCG(1, 2))
+		}
 		for range 256 {
 			at += time.Duration(random.Int64N(spread.Microseconds()+1)) * time.Microsecond
 			r.Chunks = append(r.Chunks, at)

@@ -2,11 +2,9 @@ package record
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/bits"
 	"slices"
 	"strconv"
 	"time"
@@ -19,6 +17,7 @@ var errTooLarge = fmt.Errorf("the reply is too large to store: the limits are %d
 type encoder struct {
 	request, compact []byte
 	keys             []string
+	gaps             []int64
 }
 
 // append adds r's line to b. After an error, what follows len(b) is rubbish.
@@ -76,81 +75,11 @@ func (e *encoder) append(b []byte, r *Record) ([]byte, error) {
 		}
 		b = append(append(b, `,"answers":`...), answers...)
 	}
-	b, err := appendChunks(b, r)
+	b, err := e.appendChunks(b, r)
 	if b = append(b, "}\n"...); err == nil && len(b)-start > maxLine {
 		err = errTooLarge
 	}
 	return b, err
-}
-
-func appendChunks(b []byte, r *Record) ([]byte, error) {
-	if len(r.Chunks) == 0 {
-		return b, nil
-	}
-	start := len(b)
-	var last uint64
-	b = append(b, `,"gaps_us":[`...)
-	for _, at := range r.Chunks {
-		micros := uint64(at) / 1000
-		if micros*1000 != uint64(at) || uint64(at) > uint64(maxTime) {
-			return appendFineChunks(b[:start], r)
-		}
-		b, last = appendItem(b, int64(micros-last)), micros
-	}
-	return appendChunkTokens(b, r)
-}
-
-func appendFineChunks(b []byte, r *Record) ([]byte, error) {
-	var last time.Duration
-	b = append(b, `,"gaps_ns":[`...)
-	for _, at := range r.Chunks {
-		if at < 0 || at > maxTime {
-			return b, fmt.Errorf("a chunk's time is %v; expected one from the send on", at)
-		}
-		b, last = appendItem(b, int64(at-last)), at
-	}
-	return appendChunkTokens(b, r)
-}
-
-// appendChunkTokens first closes the list of gaps.
-func appendChunkTokens(b []byte, r *Record) ([]byte, error) {
-	b[len(b)-1] = ']'
-	if len(r.ChunkTokens) > 0 {
-		b = append(b, `,"chunk_tokens":[`...)
-		for _, n := range r.ChunkTokens {
-			if uint(n) > maxCount {
-				return b, fmt.Errorf("a chunk's token count is %d; expected 0 or more", n)
-			}
-			b = appendItem(b, int64(n))
-		}
-		b[len(b)-1] = ']'
-	}
-	return b, nil
-}
-
-// appendItem adds n and a comma.
-func appendItem(b []byte, n int64) []byte {
-	if uint64(n) < 10 {
-		return append(b, byte('0'+n), ',')
-	}
-	return appendLongItem(b, n)
-}
-
-// appendLongItem splits n into digits within one word, halves first. Unlike
-// strconv it has no branch on their number, which changes from gap to gap.
-func appendLongItem(b []byte, n int64) []byte {
-	if uint64(n) >= 1e7 {
-		return append(strconv.AppendInt(b, n, 10), ',')
-	}
-	high := uint64(uint32(n) / 1e4)
-	w := high | (uint64(n)-high*1e4)<<32
-	high = (w * 10486 >> 20) & 0x0000007f0000007f
-	w = high | (w-high*100)<<16
-	high = (w * 103 >> 10) & 0x000f000f000f000f
-	w = high | (w-high*10)<<8
-	zeros := uint(bits.TrailingZeros64(w)) & 56
-	b = binary.LittleEndian.AppendUint64(b, (w|0x3030303030303030)>>zeros|','<<((64-zeros)&63))
-	return b[:len(b)+1-int(zeros/8)]
 }
 
 func appendCount(b []byte, key string, n int) []byte {

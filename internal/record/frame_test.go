@@ -2,9 +2,10 @@ package record
 
 import (
 	"bytes"
+	"encoding/json"
+	"math"
 	"math/rand/v2"
 	"os/exec"
-	"strconv"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
@@ -43,14 +44,14 @@ func TestHuffmanFramesAreZstd(t *testing.T) {
 	}
 }
 
-func TestAppendItem(t *testing.T) {
-	// The two halves of four digits are split alike, so this tries all of each.
-	for n := int64(-3); n < 1e7+20_000; n++ {
-		if got := appendItem(nil, n); string(got) != strconv.FormatInt(n, 10)+"," {
-			t.Fatalf("%d is written as %q", n, got)
-		}
-		if n > 20_000 {
-			n += 996
-		}
+func TestAppendIntegers(t *testing.T) {
+	numbers := []int64{math.MinInt64, -1, math.MaxInt64, 9_999_999, 10_000_000}
+	for n := range int64(11_000) {
+		numbers = append(numbers, n, n*997)
+	}
+	want, err := json.Marshal(numbers)
+	check(t, err)
+	if !bytes.Equal(appendIntegers(nil, numbers), want) {
+		t.Error("they are not written as encoding/json writes them")
 	}
 }

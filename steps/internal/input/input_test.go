@@ -1,0 +1,55 @@
+package input
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/suite"
+	"github.com/study-tool/study/steps"
+)
+
+func save(t *testing.T, name, content string) (dir string) {
+	dir = t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func TestOwnPutsTheAttemptLast(t *testing.T) {
+	job := &steps.Job{Attempt: 2, Dir: "two", Inherited: []steps.Folder{{Attempt: 1, Dir: "one"}}, Step: &dsl.Step{Measure: &dsl.Measure{Rate: 1}}}
+	want := record.Set{Folders: []record.Folder{{Attempt: 1, Dir: "one"}, {Attempt: 2, Dir: "two"}}, Whole: true}
+	if got := Own(job); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestSubsetIDs(t *testing.T) {
+	job := &steps.Job{Step: &dsl.Step{Measure: &dsl.Measure{Subset: "s"}}}
+	for result, want := range map[string][]string{`{"subset":true,"ids":["b"]}`: {"b"}, `{"subset":false,"ids":["a","b"]}`: nil} {
+		job.Inputs = map[string]*steps.Input{"s": {Dir: save(t, steps.ResultFile, result)}}
+		if ids, limited, err := SubsetIDs(job); err != nil || limited != (want != nil) || !reflect.DeepEqual(ids, want) {
+			t.Errorf("%s: %v, %v, %v", result, ids, limited, err)
+		}
+	}
+	// None of these may pass for "send every row".
+	for _, in := range []*steps.Input{nil, {Missing: "it failed"}, {Dir: save(t, steps.ResultFile, "{}")}} {
+		job.Inputs["s"] = in
+		if _, _, err := SubsetIDs(job); err == nil {
+			t.Errorf("%+v: no error", in)
+		}
+	}
+}
+
+func TestRowsNameTheAuthorsFile(t *testing.T) {
+	path := filepath.Join(save(t, "suite", "secret,answer\n"), "suite")
+	err := Rows(path, &dsl.Suite{File: &dsl.Source{Path: "exam.csv", Private: true}, Format: "csv"}, func(*suite.Row) error { return nil })
+	if err == nil || !strings.HasPrefix(err.Error(), "exam.csv: line 1") || strings.Contains(err.Error(), "secret") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -9,6 +9,8 @@ import (
 	"github.com/study-tool/study/internal/resolve"
 )
 
+func init() { register(cleanCommand) }
+
 func cleanCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "clean",

@@ -13,6 +13,8 @@ import (
 	"github.com/study-tool/study/internal/text"
 )
 
+func init() { register(doctorCommand) }
+
 func doctorCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "doctor",

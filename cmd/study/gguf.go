@@ -6,6 +6,8 @@ import (
 	"github.com/study-tool/study/internal/gguf"
 )
 
+func init() { register(ggufCommand) }
+
 // ggufCommand is what an s.gguf step runs in study's own image.
 func ggufCommand() *cli.Command {
 	return &cli.Command{

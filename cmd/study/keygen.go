@@ -12,6 +12,8 @@ import (
 	"github.com/study-tool/study/internal/keys"
 )
 
+func init() { register(keygenCommand) }
+
 func keygenCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "keygen",

@@ -8,6 +8,8 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
+func init() { register(lockCommand) }
+
 func lockCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "lock",

@@ -14,6 +14,8 @@ import (
 	"github.com/study-tool/study/internal/text"
 )
 
+func init() { register(logsCommand) }
+
 func logsCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "logs",

@@ -16,6 +16,12 @@ import (
 	"github.com/study-tool/study/internal/worker"
 )
 
+// commands holds every command. Each file registers its own, so they are in the
+// order of the files' names.
+var commands []func() *cli.Command
+
+func register(command func() *cli.Command) { commands = append(commands, command) }
+
 func main() {
 	runtimes.Init()
 	if len(os.Args) == 2 && os.Args[1] == worker.Command {
@@ -44,29 +50,17 @@ signs all that happens into a bundle, which "study verify" checks and recomputes
 
 Exit status: 0 good; 1 a step, check or verification failed; 2 invalid input;
 3 resume refused; 4 this machine cannot do it; 130 interrupted.`,
-		Commands: []*cli.Command{
-			runCommand(),
-			planCommand(),
-			verifyCommand(),
-			statusCommand(),
-			showCommand(),
-			recordsCommand(),
-			logsCommand(),
-			keygenCommand(),
-			lockCommand(),
-			doctorCommand(),
-			cleanCommand(),
-			ggufCommand(),
-		},
 		Action:                    unknownCommand,
 		EnableBashCompletion:      true,
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {},
 		OnUsageError:              usageError,
 	}
-	for _, command := range app.Commands {
+	for _, newCommand := range commands {
+		command := newCommand()
 		command.OnUsageError = usageError
 		command.HideHelpCommand = true
+		app.Commands = append(app.Commands, command)
 	}
 	return app
 }

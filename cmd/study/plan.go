@@ -14,6 +14,8 @@ import (
 	"github.com/study-tool/study/internal/runner"
 )
 
+func init() { register(planCommand) }
+
 func planCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "plan",

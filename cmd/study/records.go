@@ -9,6 +9,8 @@ import (
 	"github.com/study-tool/study/internal/record"
 )
 
+func init() { register(recordsCommand) }
+
 func recordsCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "records",

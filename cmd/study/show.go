@@ -9,6 +9,8 @@ import (
 	"github.com/study-tool/study/steps"
 )
 
+func init() { register(showCommand) }
+
 func showCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "show",

@@ -14,6 +14,8 @@ import (
 	"github.com/study-tool/study/internal/text"
 )
 
+func init() { register(statusCommand) }
+
 func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "status",

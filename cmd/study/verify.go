@@ -11,6 +11,8 @@ import (
 	"github.com/study-tool/study/internal/text"
 )
 
+func init() { register(verifyCommand) }
+
 func verifyCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "verify",

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/jsontree"
 )
 
 // leftOut names the fields that cannot change a result. Everything else in a
@@ -50,7 +51,7 @@ func ServerOf(step *dsl.Step) string {
 }
 
 func (p Parts) addStep(prefix string, step *dsl.Step) error {
-	data, err := json.Marshal(step)
+	data, err := step.MarshalJSON()
 	if err != nil {
 		return err
 	}
@@ -108,7 +109,12 @@ func (p Parts) add(path, field string, depth int, value json.RawMessage) error {
 			}
 		}
 	default:
-		p[path] = string(value)
+		// One spelling for each value, so that no encoder's habits are part of the format.
+		canonical, err := jsontree.Canonical(value)
+		if err != nil {
+			return err
+		}
+		p[path] = string(canonical)
 	}
 	return nil
 }

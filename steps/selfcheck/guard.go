@@ -51,7 +51,7 @@ func (g *guard) questions(sentences int) []question {
 		{name: "phrase", prompt: fmt.Sprintf("Repeat this phrase exactly: %q", phrase), answers: []string{phrase}},
 		needle("first needle", hidden[0]),
 		{name: "control 1", prompt: "What is the capital of France?", answers: []string{"paris"}},
-		{name: "control 2", prompt: "What color is grass?", answers: []string{"green"}},
+		{name: "control 2", prompt: "What is the largest ocean on Earth?", answers: []string{"pacific"}},
 		{name: "control 3", prompt: "What is the opposite of hot?", answers: []string{"cold"}},
 		needle("second needle", hidden[1]),
 	}

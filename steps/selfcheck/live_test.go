@@ -28,7 +28,7 @@ func knowing(prompt string) string {
 		return phrase
 	}
 	for cue, answer := range map[string]string{
-		"France": "Paris.", "grass": "Green.", "hot": "Cold.", "Oslo": "```json\n{\"floors\": 12, \"city\": \"Oslo\"}\n```",
+		"France": "Paris.", "ocean": "The Pacific.", "hot": "Cold.", "Oslo": "```json\n{\"floors\": 12, \"city\": \"Oslo\"}\n```",
 		"Sort": "3, 7, 19, 42, 88", "17 + 26": "<think>26 + 17</think>43", "Python": "13",
 	} {
 		if strings.Contains(prompt, cue) {

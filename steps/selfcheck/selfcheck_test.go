@@ -2,6 +2,7 @@ package selfcheck
 
 import (
 	"io/fs"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/mock"
 	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/testenv"
 	"github.com/study-tool/study/schemas"
 	"github.com/study-tool/study/steps"
 	"github.com/study-tool/study/steps/internal/servetest"
@@ -132,6 +134,19 @@ func TestClient(t *testing.T) {
 	in := measured(t, mocked(t, mock.Options{Gap: time.Millisecond}), `{}`).in
 	expect(t, only(t, in, call(t, "client", `{"max_cpu_share":1,"max_stall_ms":1e6}`)), pass, "CPU")
 	expect(t, only(t, in, call(t, "client", `{"max_cpu_share":0}`)), fail, "of its CPU")
+}
+
+func TestClientThatWasPaused(t *testing.T) {
+	pause := exec.Command(testenv.Program(t, "sh"), "-c", "kill -STOP $PPID; sleep 0.6; kill -CONT $PPID")
+	server := mocked(t, mock.Options{Gap: time.Millisecond, Reply: func(prompt string) string {
+		if strings.Contains(prompt, "comets") {
+			if err := pause.Run(); err != nil {
+				t.Error(err)
+			}
+		}
+		return "a few words"
+	}})
+	expect(t, only(t, measured(t, server, `{}`).in, call(t, "client", `{}`)), fail, "stalled for")
 }
 
 func TestScatter(t *testing.T) {

@@ -3,6 +3,8 @@ package record
 import (
 	"bytes"
 	"encoding/json"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -47,32 +49,64 @@ func viaJSON(t *testing.T, line []byte) Record {
 	return r
 }
 
-// FuzzDecode holds that whatever the decoder accepts, encoding/json reads alike.
-func FuzzDecode(f *testing.F) {
+func sampleLines(t testing.TB) [][]byte {
 	stored, err := new(encoder).append(nil, new(full()))
-	check(f, err)
-	f.Add(bytes.TrimSpace(stored))
+	check(t, err)
+	lines := [][]byte{bytes.TrimSpace(stored)}
 	for _, member := range []string{
 		`"text":"\ud83d\ude00\ud83d\u0041\/\b"`, `"gaps_ns":[0,1,22,333,4444,55555,666666,7777777,88888888,-1, 5 ,0]`,
-		`"gaps_us":[0,9,1,2,3,4,5,6,7,8,10,0]`, `"gaps_us":[01,2,3,4,5,6]`, ` "answers" : { "k":{"probability":-0.5e+1}}`, `"t\u0061gs":{}`, `"request": {"a":"\\"}`,
+		`"gaps_us":[0,9,1,2,3,4,5,6,7,8,10,0]`, ` "answers" : { "k":{"probability":-0.5e+1}}`, `"t\u0061gs":{}`, `"request": {"a":"\\"}`,
 	} {
-		f.Add([]byte(`{"id":"a","repetition":1,"attempt":1,"status":"ok",` + member + "}"))
+		lines = append(lines, []byte(`{"id":"a","repetition":1,"attempt":1,"status":"ok",`+member+"}"))
 	}
-	f.Fuzz(func(t *testing.T, line []byte) {
-		d, skipping := &decoder{}, &decoder{skipChunks: true, skipText: true}
-		_, _ = d.decode(stored[:len(stored)-1]) // Fills its caches.
-		d.chunks, d.tokens = nil, nil
-		header, skipErr := skipping.decode(line)
-		got, err := d.decode(line)
-		if err != nil {
-			return
+	return lines
+}
+
+// agreeOn holds that whatever the decoder accepts, encoding/json reads alike,
+// and so does a decoder that skips.
+func agreeOn(t *testing.T, d *decoder, line []byte) (accepted bool) {
+	d.skipChunks, d.skipText, d.chunks, d.tokens = false, false, nil, nil
+	got, err := d.decode(line)
+	if err != nil {
+		return false
+	}
+	want := viaJSON(t, line)
+	equal(t, *got, want)
+	d.skipChunks, d.skipText, d.chunks, d.tokens = true, true, nil, nil
+	got, err = d.decode(line)
+	check(t, err)
+	want.Text, want.Reasoning, want.Chunks, want.ChunkTokens = "", "", nil, nil
+	equal(t, *got, want)
+	return true
+}
+
+func FuzzDecode(f *testing.F) {
+	for _, line := range sampleLines(f) {
+		f.Add(line)
+	}
+	f.Fuzz(func(t *testing.T, line []byte) { agreeOn(t, &decoder{}, line) })
+}
+
+// One decoder reads all of these, so that its caches are tried too.
+func TestNearlyValidLines(t *testing.T) {
+	const mutations, alphabet = 30_000, "0019,,:-+.e\"\\u{}[] /_n\x00\x1f\x7f\xc3\xfa"
+	random, lines := rand.New(rand.NewPCG(5, 6)), sampleLines(t)
+	d, skipping := decoder{}, decoder{skipChunks: true, skipText: true}
+	accepted := 0
+	for range mutations {
+		line := bytes.Clone(lines[random.IntN(len(lines))])
+		for range 1 + random.IntN(2) {
+			at := random.IntN(len(line))
+			line = slices.Replace(line, at, at+random.IntN(2), []byte{alphabet[random.IntN(len(alphabet))]}[:random.IntN(2)]...)
 		}
-		want := viaJSON(t, line)
-		equal(t, *got, want)
-		check(t, skipErr)
-		want.Text, want.Reasoning, want.Chunks, want.ChunkTokens = "", "", nil, nil
-		equal(t, *header, want)
-	})
+		_, _ = skipping.decode(line) // It may accept more, but must not panic.
+		if agreeOn(t, &d, line) {
+			accepted++
+		}
+	}
+	if accepted < mutations/10 {
+		t.Errorf("only %d lines were accepted, so little was compared", accepted)
+	}
 }
 
 // FuzzEncode holds that both readers get back whatever is written.

@@ -80,6 +80,9 @@ func promote(a *analysis, p promoteParams) (*promotion, error) {
 	res.Clearance = a.clearance(append(repeated, p.Candidate)...)
 	res.relate(holder)
 	res.judge(candidate, holder, p.MinRepeats)
+	if res.Verdict == "promoted" && res.Clearance != steps.Cleared {
+		res.Reason += "; not every run behind this was checked"
+	}
 	return res, nil
 }
 

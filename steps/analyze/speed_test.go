@@ -84,7 +84,14 @@ func TestPromote(t *testing.T) {
 		}, want{"n": 3, "repeats/1/reason": contains(`the same run as "new"`)}},
 		"not cleared": {func(s *study) { s.at("new", 200).Clearance = steps.NotCleared },
 			want{"verdict": "invalid", "reason": contains("not cleared"), "candidate": near(200, 1e-4), "arms/0/vs_record": nil}},
-		"unchecked":     {func(s *study) { s.at("r1", 85).Clearance = steps.Unchecked }, want{"n": 4, "clearance": "unchecked"}},
+		"unchecked": {func(s *study) { s.at("r1", 85).Clearance = steps.Unchecked }, want{"n": 4, "clearance": "unchecked"}},
+		"promoted unchecked": {func(s *study) {
+			s.at("r1", 92)
+			s.at("r2", 92)
+			s.at("r3", 93)
+			s.at("r4", 93).Clearance = steps.Unchecked
+		},
+			want{"verdict": "promoted", "clearance": "unchecked", "reason": contains("not every run behind this was checked")}},
 		"short replies": {func(s *study) { s.measured("new", streamed("1", ms, ms, 99)) }, want{"verdict": "invalid", "reason": contains("100 tokens")}},
 	} {
 		t.Run(name, func(t *testing.T) {

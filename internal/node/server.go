@@ -115,6 +115,7 @@ func (s *instance) launch(ctx context.Context, a *attempt) error {
 	}
 	exited := make(chan struct{})
 	s.container, s.exited = container, exited
+	pageCache.switchTo(s.Inputs["model"], exited)
 	s.url = "http://127.0.0.1:" + strconv.Itoa(command.Port) + "/v1"
 	go func() {
 		defer close(exited)

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -87,42 +89,54 @@ func FuzzStream(f *testing.F) {
 		f.Add(p, uint(strings.LastIndex(p, `"}`)), uint8(0), "z", uint(len(p)))
 		f.Add(p, uint(strings.LastIndex(p, ":")+1), uint8(1), "8", uint(3))
 	}
-	f.Fuzz(func(t *testing.T, first string, at uint, drop uint8, insert string, cut uint) {
-		i := int(at % uint(len(first)+1))
-		second := first[:i] + insert + first[min(len(first), i+int(drop)):]
-		events, body := []string{first, second, second, first}, ""
-		for _, e := range events {
-			body += "data: " + e + "\n\n"
-		}
-		body += done
-		got := replayEvents(body)
-		var single []string
-		for i := range len(body) {
-			single = append(single, body[i:i+1])
-		}
-		k := 1 + int(cut%uint(len(body)-1))
-		for _, other := range []record.Record{replayEvents(single...), replayEvents(body[:k], body[k:])} {
-			if content(other) != content(got) {
-				t.Fatalf("whole: %s\n  cut: %s", content(got), content(other))
-			}
-		}
+	f.Fuzz(checkStream)
+}
 
-		// The reference reads one line of UTF-8, and neither tool calls nor whole messages.
-		both := first + "\x00" + second
-		if got.Status != record.OK || !utf8.ValidString(both) || strings.ContainsAny(both, "\r\n") ||
-			strings.Contains(both, "tool_calls") || strings.Contains(both, "message") || strings.Contains(both, "[DONE]") {
-			return
+// TestNearMisses is a seeded sample of what FuzzStream tries.
+func TestNearMisses(t *testing.T) {
+	random, all := rand.New(rand.NewPCG(1, 2)), payloads()
+	slices.Sort(all)
+	inserts := []string{"", "z", "0", "12", "-", ".5", `"`, `\`, `\u00e9`, `\ud83d`, "é", "\xff", " ", "\r", "\n", ",", "}", "null", `","text":"w`}
+	for range 10000 {
+		checkStream(t, all[random.IntN(len(all))], random.Uint(), uint8(random.IntN(3)), inserts[random.IntN(len(inserts))], random.Uint())
+	}
+}
+
+func checkStream(t *testing.T, first string, at uint, drop uint8, insert string, cut uint) {
+	i := int(at % uint(len(first)+1))
+	second := first[:i] + insert + first[min(len(first), i+int(drop)):]
+	events, body := []string{first, second, second, first}, ""
+	for _, e := range events {
+		body += "data: " + e + "\n\n"
+	}
+	body += done
+	const head = "HTTP/1.0 200 OK\r\n\r\n"
+	got, single := replay(head, body), append(make([]string, 0, len(body)+1), head)
+	for i := range len(body) {
+		single = append(single, body[i:i+1])
+	}
+	k := 1 + int(cut%uint(len(body)-1))
+	for _, other := range []record.Record{replay(single...), replayEvents(body[:k], body[k:])} {
+		if content(other) != content(got) {
+			t.Fatalf("whole: %s\n  cut: %s", content(got), content(other))
 		}
-		want, chunks := record.New("1"), 0
-		for _, e := range events {
-			if strings.TrimSpace(e) != "" && !json.Valid([]byte(e)) {
-				t.Fatalf("%q was accepted", e)
-			}
-			chunks += reference(e, &want)
+	}
+
+	// The reference reads one line of UTF-8, and neither tool calls nor whole messages.
+	both := first + "\x00" + second
+	if got.Status != record.OK || !utf8.ValidString(both) || strings.ContainsAny(both, "\r\n") ||
+		strings.Contains(both, "tool_calls") || strings.Contains(both, "message") || strings.Contains(both, "[DONE]") {
+		return
+	}
+	want, chunks := record.New("1"), 0
+	for _, e := range events {
+		if strings.TrimSpace(e) != "" && !json.Valid([]byte(e)) {
+			t.Fatalf("%q was accepted", e)
 		}
-		want.Chunks, want.ChunkTokens = got.Chunks, got.ChunkTokens
-		if content(got) != content(want) || len(got.Chunks) != chunks {
-			t.Fatalf(" got %s\nwant %s with %d chunks", content(got), content(want), chunks)
-		}
-	})
+		chunks += reference(e, &want)
+	}
+	want.Chunks, want.ChunkTokens = got.Chunks, got.ChunkTokens
+	if content(got) != content(want) || len(got.Chunks) != chunks {
+		t.Fatalf(" got %s\nwant %s with %d chunks", content(got), content(want), chunks)
+	}
 }

@@ -1,0 +1,68 @@
+// How much faster is a patched engine than the baseline, if it does all of the
+// work? See docs/round.md.
+local s = import 'study.libsonnet';
+local full(model) = {
+  weights: null,
+  python: 'docker.io/library/python:3.13-slim',
+  server: s.vllm({
+    model: if model == null then s.huggingface('Qwen/Qwen2.5-7B-Instruct') else s.dir(model),
+    context: 24576,
+    gpus: 1,
+  }),
+  image: s.oci('candidate.tar'),
+  patch: 'candidate.patch',
+  prompts: ['--each', 8, '2k=2048', '4k=4096', '8k=8192', '16k=16384'],
+  load: { concurrency: 16, repetitions: 3, request: { max_tokens: 512, seed: 0 } },
+  rules: { min_tokens: 128, goodput: { ttft_ms: 10000, itl_ms: 100 } },
+  client: s.check.client(),
+};
+
+// image is the candidate's OCI archive, and patch what it was built with. A
+// suite of your own needs the tag `tier`.
+function(small=false, image=null, patch=null, suite=null, model=null)
+  local p = if small then (import 'small.libsonnet')(model) else full(model);
+  local pass(server, after) = s.measure(p.load {
+    server: server,
+    after: after,
+    suite: if suite == null then s.output('prompts', 'prompts.jsonl') else suite,
+    group_by: 'tier',
+    temperatures: [0.3, 0.9],  // Each prompt draws one, the same for both engines.
+    fresh: 'repetition',  // No engine gets to remember a prompt.
+  });
+
+  s.study({
+    name: 'round',
+    notes: { suite: if suite == null then 'The prompts are generated from model-written phrases.' },
+    steps: {
+      weights: p.weights,
+      prompts: if suite == null then s.run({
+        image: p.python,
+        command: ['python3', '/in/prompts.py', '/out/prompts.jsonl'] + p.prompts,
+        inputs: { 'prompts.py': s.file('prompts.py') },
+      }),
+      stock: p.server,
+      patched: p.server {
+        image: if image == null then p.image else s.oci(image),
+        source: { patches: [if patch == null then p.patch else patch] },
+      },
+
+      // The baseline alone decides which prompts count, and runs on both sides of the candidate.
+      qualification: pass('stock', []) { repetitions: 1 },
+      baseline: pass('stock', 'qualification'),
+      candidate: pass('patched', 'baseline'),
+      closing: pass('stock', 'candidate'),
+
+      // The baseline's engine recounts the tokens, and says whether its model could have written them.
+      recount: s.selfcheck({ of: ['baseline', 'candidate', 'closing'], checks: [s.check.tokens({ server: 'stock' }), p.client] }),
+      replies: s.selfcheck({
+        of: 'candidate',
+        after: 'closing',
+        checks: [s.check.repetition({ baseline: 'baseline' }), s.check.logprobs({ server: 'stock', baseline: 'baseline' })],
+      }),
+      analysis: s.analyze({
+        round: s.method.round(p.rules { qualification: 'qualification', baseline: 'baseline', candidate: 'candidate', closing: 'closing', tokens: 'recount' }),
+        figures: s.method.summary({ of: ['baseline', 'candidate', 'closing'] }),
+      }),
+      scored: s.expect("results.analysis.round.verdict == 'scored'"),
+    },
+  })

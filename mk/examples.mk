@@ -1,0 +1,18 @@
+.PHONY: examples
+
+EXAMPLES ?= batching matrix record round submission
+EXAMPLES_DIR ?= runs/examples
+
+# Runs and verifies each example's small profile, on the llama-server on PATH.
+# IFEVAL=FILE spares the batching study its download.
+examples: build
+	@set -e; for name in $(EXAMPLES); do \
+		vars=; inputs=; \
+		case $$name in \
+		batching) vars="$(if $(IFEVAL),-V suite=$(abspath $(IFEVAL)))";; \
+		submission) inputs="--input examples/submission/suite.jsonl";; \
+		esac; \
+		echo "== $$name"; \
+		bin/study run examples/$$name --dir $(EXAMPLES_DIR)/$$name -V small=true $$vars; \
+		bin/study verify $(EXAMPLES_DIR)/$$name $$inputs; \
+	done

@@ -145,6 +145,8 @@ type Subset struct {
 	Stratify string   `json:"stratify,omitempty"`
 	Size     int      `json:"size"`
 	Seed     int64    `json:"seed"`
+	// IDs, with Suite, names the rows outright; Size and Seed then decide nothing.
+	IDs []string `json:"ids,omitempty"`
 }
 
 // Selfcheck judges measurements. Each check applies to each step in Of.

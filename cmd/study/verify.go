@@ -28,11 +28,20 @@ func verifyCommand() *cli.Command {
 }
 
 func verifyBundle(c *cli.Context, args []string) error {
-	report, cleanup, err := verified(c, args[0])
+	opts, err := trustOptions(c)
+	if err != nil {
+		return err
+	}
+	report, cleanup, err := verified(c, args[0], opts)
 	if err != nil {
 		return err
 	}
 	defer cleanup()
+	return printVerified(c, report)
+}
+
+// printVerified prints a verification, and returns errBad if it is not good.
+func printVerified(c *cli.Context, report *recompute.Report) (err error) {
 	if c.Bool("json") {
 		err = printJSON(report)
 	} else {
@@ -44,13 +53,8 @@ func verifyBundle(c *cli.Context, args []string) error {
 	return err
 }
 
-// verified checks the named bundle as the trust flags say. Its folder lasts
-// until cleanup is called.
-func verified(c *cli.Context, name string) (_ *recompute.Report, cleanup func(), err error) {
-	opts, err := trustOptions(c)
-	if err != nil {
-		return nil, nil, err
-	}
+// verified checks the named bundle. Its folder lasts until cleanup is called.
+func verified(c *cli.Context, name string, opts recompute.Options) (_ *recompute.Report, cleanup func(), err error) {
 	dir, cleanup, err := archive.Open(c.Context, name)
 	if refusal := (*archive.Refusal)(nil); errors.As(err, &refusal) {
 		return recompute.Refused(refusal.Fault), func() {}, nil

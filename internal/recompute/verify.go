@@ -40,6 +40,9 @@ type Options struct {
 	Template json.RawMessage
 	// Inputs are files, or folders of them, that the bundle names by digest only.
 	Inputs []string
+	// Offered says that Inputs are there for another purpose too, so that one of
+	// no use here is no fault.
+	Offered bool
 }
 
 // Report is the outcome of a verification, and what --json prints.
@@ -143,8 +146,10 @@ func (v *verifier) run(ctx context.Context) (err error) {
 	}
 	v.checkEnd()
 	v.findConditions()
-	for _, path := range v.inputs.unused() {
-		v.fault(InputUnused, path, "this --input is not a file that the plan names: no digest matches")
+	if !v.opts.Offered {
+		for _, path := range v.inputs.unused() {
+			v.fault(InputUnused, path, "this --input is not a file that the plan names: no digest matches")
+		}
 	}
 	return v.judge()
 }

@@ -63,7 +63,7 @@ type Options struct {
 	Progress progress.Sink
 
 	// Reproduces is the seal of a bundle whose plan this is. Conclude, if set, is
-	// called once all steps have run, and what it returns is signed.
+	// called once all steps have run, and what it returns, if anything, is signed.
 	Reproduces digest.Digest
 	Conclude   func(*history.View) (*attest.Reproduction, error)
 }
@@ -113,6 +113,9 @@ func Run(ctx context.Context, opts Options) (_ *Result, err error) {
 		return nil, err
 	}
 	r.ledger = ledger
+	if r.Cluster != nil {
+		defer r.Cluster.Close()
+	}
 	defer func() { err = errors.Join(err, r.node.Close()) }()
 
 	forecast, err := r.forecast(ctx)
@@ -229,7 +232,7 @@ func (r *run) sign(ctx context.Context, e *attest.Entry) error {
 func (r *run) conclude(ctx context.Context) (*Result, error) {
 	if r.Conclude != nil {
 		outcome, err := r.Conclude(r.view)
-		if err == nil {
+		if err == nil && outcome != nil {
 			err = r.sign(ctx, &attest.Entry{Reproduction: outcome})
 		}
 		if err != nil {

@@ -60,15 +60,14 @@ func Derive(job *steps.Job, out steps.Output) error {
 		return err
 	}
 	strata := stratify(values)
-	if err := allocate(strata, min(size, len(ids)), plan.Stratify); err != nil {
-		return err
+	var chosen []bool
+	if plan.IDs != nil {
+		chosen, err = named(plan, ids, values)
+	} else {
+		chosen, err = drawn(plan, ids, values, strata, size)
 	}
-	chosen := make([]bool, len(ids))
-	for _, row := range draw.Order(ids, plan.Seed) {
-		if s := strata[values[row]]; s.places > 0 {
-			s.places--
-			chosen[row] = true
-		}
+	if err != nil {
+		return err
 	}
 	res.IDs = []string{}
 	for row, id := range ids {
@@ -82,6 +81,44 @@ func Derive(job *steps.Job, out steps.Output) error {
 		res.Strata = strata
 	}
 	return steps.WriteResult(out, res)
+}
+
+// drawn marks a seeded sample of size rows, with its share from each stratum.
+func drawn(plan *dsl.Subset, ids, values []string, strata map[string]*stratum, size int) ([]bool, error) {
+	if err := allocate(strata, min(size, len(ids)), plan.Stratify); err != nil {
+		return nil, err
+	}
+	chosen := make([]bool, len(ids))
+	for _, row := range draw.Order(ids, plan.Seed) {
+		if s := strata[values[row]]; s.places > 0 {
+			s.places--
+			chosen[row] = true
+		}
+	}
+	return chosen, nil
+}
+
+// named marks the rows that the plan lists.
+func named(plan *dsl.Subset, ids, values []string) ([]bool, error) {
+	rows := make(map[string]int, len(ids))
+	for row, id := range ids {
+		rows[id] = row
+	}
+	chosen, covered := make([]bool, len(ids)), map[string]bool{}
+	for _, id := range plan.IDs {
+		row, ok := rows[id]
+		if !ok {
+			return nil, fault.New(fault.Invalid, "ids: the suite has no row %.80q", id).WithHint("a row with no id has its number, from 1")
+		}
+		chosen[row], covered[values[row]] = true, true
+	}
+	for _, value := range values {
+		if !covered[value] {
+			return nil, fault.New(fault.Invalid, "ids: no row has the %s %.80q; expected one from each stratum", plan.Stratify, value).
+				WithHint("list one, or remove stratify")
+		}
+	}
+	return chosen, nil
 }
 
 func prediction(probe *steps.Input, id string) (float64, error) {

@@ -1,0 +1,213 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/study-tool/study/attest"
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/progress"
+	"github.com/study-tool/study/internal/reproduce"
+	"github.com/study-tool/study/internal/runner"
+	"github.com/study-tool/study/internal/text"
+)
+
+func init() { register(reproduceCommand) }
+
+func reproduceCommand() *cli.Command {
+	const reach = "what the bundle may reach"
+	return &cli.Command{
+		Name:      "reproduce",
+		Usage:     "verify a bundle, run it again, compare, and sign the outcome",
+		ArgsUsage: "BUNDLE",
+		Description: `It runs the signer's images in the sandbox. Inputs are found by digest, and no
+path, secret, endpoint or download that the bundle names is touched without a flag.
+
+   study reproduce submission.tar.zst --key lab.pub --dry-run
+   study reproduce submission.tar.zst --key lab.pub --input models/ --sample 200`,
+		Flags: slices.Concat(trustFlags(), []cli.Flag{
+			&cli.StringFlag{Name: "dir", Usage: "keep the new bundle in `DIR` (default: runs/NAME-reproduced-SEAL)"},
+			&cli.BoolFlag{Name: "dry-run", Usage: "list what would run and what is missing; start and download nothing"},
+			&cli.StringSliceFlag{Name: "only", Usage: "run only the measurement `STEP`, and what it needs"},
+			&cli.IntFlag{Name: "sample", Usage: "send only `N` rows of each measurement", DefaultText: "all"},
+			&cli.Int64Flag{Name: "seed", Usage: "draw the sample with the seed `N`", DefaultText: "random"},
+			&cli.StringFlag{Name: "stratify", Usage: "spread the sample over the values of `TAG`"},
+			mixedHardwareFlag(), jsonFlag(),
+			&cli.BoolFlag{Category: reach, Name: "allow-download", Usage: "fetch missing inputs from the hosts that the plan names"},
+			&cli.BoolFlag{Category: reach, Name: "allow-pack", Usage: "pack a missing image from the local programs that the plan names, if that gives its digest"},
+			&cli.StringSliceFlag{Category: reach, Name: "allow-secret", Usage: "hand over your variable `NAME`"},
+			&cli.StringSliceFlag{Category: reach, Name: "allow-endpoint", Usage: "send requests to the endpoint at `URL`"},
+		}, nodeFlags(), signFlags()),
+		Action: action(reproduceBundle),
+	}
+}
+
+func mixedHardwareFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "mixed-hardware", Usage: "compare speeds although the hardware differs"}
+}
+
+func reproduceOptions(c *cli.Context) (reproduce.Options, error) {
+	opts := reproduce.Options{
+		Dir: c.String("dir"), Only: c.StringSlice("only"), Sample: c.Int("sample"),
+		Stratify: c.String("stratify"), MixedHardware: c.Bool("mixed-hardware"),
+	}
+	if c.IsSet("seed") {
+		opts.Seed = new(c.Int64("seed"))
+	}
+	switch {
+	case c.IsSet("sample") && opts.Sample < 1:
+		return opts, fault.New(fault.Invalid, "--sample: found %d, expected at least 1", opts.Sample).WithHint("leave it out to send every row")
+	case !c.IsSet("sample") && c.IsSet("stratify"):
+		return opts, fault.New(fault.Invalid, "--stratify needs --sample N")
+	}
+	return opts, nil
+}
+
+func reproduceBundle(c *cli.Context, args []string) error {
+	opts, err := reproduceOptions(c)
+	if err != nil {
+		return err
+	}
+	var run runner.Options
+	if run.Node, err = nodeOptions(c); err != nil {
+		return err
+	}
+	trust, err := trustOptions(c)
+	if err != nil {
+		return err
+	}
+	// An --input may be a model or an image here, which verifying has no use for.
+	trust.Offered, opts.Tolerances = true, trust.Policy.Reproduce
+	original, cleanup, err := verified(c, args[0], trust)
+	if err != nil {
+		return err
+	}
+	defer cleanup()
+	if !original.OK {
+		return printVerified(c, original)
+	}
+	r, err := reproduce.New(original, opts)
+	if err != nil {
+		return err
+	}
+
+	run.Progress = newProgress()
+	defer run.Progress.Close()
+	inputs, lacks, err := r.Find(c.Context, reproduce.Allow{
+		Search: trust.Inputs, Downloads: c.Bool("allow-download") && !c.Bool("dry-run"), Pack: c.Bool("allow-pack"),
+		Secrets: c.StringSlice("allow-secret"), Endpoints: c.StringSlice("allow-endpoint"),
+	}, func(what string, done, total int64) { run.Progress.Count(what, progress.Bytes, done, total) })
+	if err != nil {
+		return err
+	}
+	defer inputs.Close()
+	if c.Bool("dry-run") {
+		run.Progress.Close()
+		return printDryRun(c, r.Preview(lacks, c.Bool("allow-download")))
+	}
+	if err := reproduce.Refusal(lacks); err != nil {
+		return err
+	}
+	verifyFlags, err := signWith(c, &run)
+	if err != nil {
+		return err
+	}
+	outcome, err := r.Run(c.Context, inputs, run)
+	run.Progress.Close()
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		err = printJSON(outcome)
+	} else {
+		err = printReproduction(outcome, verifyFlags)
+	}
+	if err == nil && !outcome.OK {
+		return errBad
+	}
+	return err
+}
+
+func printDryRun(c *cli.Context, p *reproduce.Preview) error {
+	if c.Bool("json") {
+		if err := printJSON(p); err != nil {
+			return err
+		}
+		return reproduce.Refusal(p.Missing)
+	}
+	fmt.Printf("The bundle verifies. Reproducing it into %s would run:\n", quote(p.Dir))
+	rows := [][]string{{"STEP", "KIND", "DOES"}}
+	for _, s := range p.Steps {
+		rows = append(rows, []string{s.Step, string(s.Kind), s.Does})
+	}
+	if err := printTable(rows); err != nil {
+		return err
+	}
+	printLeftOut(p.LeftOut)
+	for _, d := range p.Downloads {
+		fmt.Printf("would download from %s: %s\n", d.Host, d.What)
+	}
+	if len(p.Missing) == 0 {
+		fmt.Println("Nothing is missing.")
+	}
+	for _, l := range p.Missing {
+		fmt.Printf("missing   %s\n", l)
+	}
+	if len(p.Missing) > 0 {
+		return fault.New(fault.Machine, "%d thing(s) are missing or not allowed", len(p.Missing))
+	}
+	return nil
+}
+
+func printLeftOut(reasons map[string]string) {
+	for _, id := range slices.Sorted(maps.Keys(reasons)) {
+		fmt.Printf("left out  %s: %s\n", id, text.Clean(reasons[id]))
+	}
+}
+
+func printReproduction(o *reproduce.Outcome, verifyFlags string) error {
+	words := func(verdict string) string { return strings.ReplaceAll(verdict, "_", " ") }
+	number := func(format string, x *float64) string {
+		if x == nil {
+			return "-"
+		}
+		return fmt.Sprintf(format, *x)
+	}
+	rows := [][]string{{"STEP", "ROWS", "ANSWERS", "SAME", "SPEED", "RATIO"}}
+	for _, s := range o.Steps {
+		rows = append(rows, []string{s.Step, fmt.Sprint(s.Rows), words(s.Answers), number("%.3f", s.Agreement), words(s.Speed), number("%.2f", s.SpeedRatio)})
+	}
+	fmt.Println()
+	if err := printTable(rows); err != nil {
+		return err
+	}
+	fmt.Println()
+	for _, s := range o.Steps {
+		if s.Reason != "" && o.LeftOut[s.Step] == "" {
+			fmt.Printf("%s: %s\n", s.Step, text.Clean(s.Reason))
+		}
+	}
+	printLeftOut(o.LeftOut)
+	for _, p := range o.Problems {
+		fmt.Printf("FAILED  %s: %s\n", p.Step, text.Clean(p.Reason))
+	}
+	verdict, extent := "REPRODUCED", ""
+	if o.Sample > 0 {
+		extent = fmt.Sprintf(", on a sample of %d rows with --seed %d", o.Sample, o.Seed)
+	}
+	if !o.OK {
+		verdict = "NOT REPRODUCED"
+		differs := func(s attest.StepReproduced) bool {
+			return s.Answers == reproduce.Differs || s.Speed == reproduce.Differs
+		}
+		if len(o.Problems) == 0 && !slices.ContainsFunc(o.Steps, differs) {
+			extent += ": nothing differs, but nothing was borne out"
+		}
+	}
+	fmt.Printf("\n%s  %s%s\nThe outcome is signed. To check it:\n  study verify %s%s\n", verdict, o.Name, extent, quote(o.Dir), verifyFlags)
+	return nil
+}

@@ -1,0 +1,71 @@
+package reproduce
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/study-tool/study/dsl"
+)
+
+// Preview is what a reproduction would do, and what --dry-run --json prints.
+type Preview struct {
+	Original  digest.Digest     `json:"original"`
+	Dir       string            `json:"dir"`
+	Steps     []Planned         `json:"steps"`
+	LeftOut   map[string]string `json:"left_out"`
+	Downloads []Lack            `json:"downloads"`
+	Missing   []Lack            `json:"missing"`
+}
+
+// Planned is a step that would run. Does holds the signer's text.
+type Planned struct {
+	Step string   `json:"step"`
+	Kind dsl.Kind `json:"kind"`
+	Does string   `json:"does"`
+}
+
+// Preview describes the run, given what [Reproduction.Find] lacks without
+// downloading. With downloads, what has a host is not missing.
+func (r *Reproduction) Preview(lacks []Lack, downloads bool) *Preview {
+	p := &Preview{Original: r.original.Seal, Dir: r.Dir, LeftOut: r.LeftOut, Downloads: []Lack{}, Missing: []Lack{}}
+	for _, id := range r.Plan.Order() {
+		p.Steps = append(p.Steps, Planned{id, r.Plan.Steps[id].Kind, r.does(id)})
+	}
+	for _, l := range lacks {
+		if downloads && l.Host != "" {
+			p.Downloads = append(p.Downloads, l)
+		} else {
+			p.Missing = append(p.Missing, l)
+		}
+	}
+	return p
+}
+
+func (r *Reproduction) does(id string) string {
+	switch step := r.Plan.Steps[id]; {
+	case step.Serve != nil && step.Serve.Engine == dsl.EngineEndpoint:
+		return "talks to " + step.Serve.URL
+	case step.Serve != nil:
+		return container(&step.Serve.Container, step.Serve.Engine)
+	case step.Run != nil:
+		return container(&step.Run.Container, "its entrypoint")
+	case step.Subset != nil:
+		return fmt.Sprintf("takes up to %d rows", step.Subset.Size)
+	case r.sampled[id]:
+		return fmt.Sprintf("sends %d requests to %s", r.Sample*step.Measure.Repetitions, step.Measure.Server)
+	case step.Measure != nil:
+		return fmt.Sprintf("sends %d requests to %s", r.original.View.Counted(id).Outcome.Planned, step.Measure.Server)
+	}
+	return ""
+}
+
+func container(c *dsl.Container, otherwise string) string {
+	image := "study's own image"
+	if c.Image != nil && c.Image.Type != dsl.ImageStudy {
+		image = fmt.Sprintf("%.19s…", c.Image.Digest)
+	}
+	return fmt.Sprintf("runs %.120s in %s, with %d GPU(s)", cmp.Or(strings.Join(c.Command, " "), otherwise), image, c.GPUs)
+}

@@ -1,0 +1,210 @@
+package reproduce
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/study-tool/study/attest"
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/history"
+	"github.com/study-tool/study/internal/stats"
+)
+
+// The verdicts on a step's answers, and on its speed.
+const (
+	Reproduced = "reproduced"
+	Differs    = "differs"
+	// NotReproduced is neither: the step was not run, or shows too little.
+	NotReproduced = "not_reproduced"
+)
+
+const (
+	// minRows is the fewest rows on whose interval a verdict may rest.
+	minRows = 8
+	// noiseMS is how much a busy scheduler alone can add to every request.
+	noiseMS = 10
+	// fillsPerSlot is how often a sample must fill each slot before the half-idle
+	// start and end of its pass stop mattering.
+	fillsPerSlot = 8
+)
+
+// judge gives each step with records its verdicts. good says that something was
+// reproduced and that nothing differs.
+func (r *Reproduction) judge(ctx context.Context, again *history.View) (verdicts []attest.StepReproduced, good bool, err error) {
+	was := r.original.View
+	differs := false
+	for _, id := range was.Order {
+		step := was.Plan.Steps[id]
+		if !step.HasRecords() || step.Kind == dsl.KindProbe {
+			continue
+		}
+		v := attest.StepReproduced{Step: id, Answers: NotReproduced, Speed: NotReproduced, Reason: r.LeftOut[id]}
+		if v.Reason == "" {
+			v.Reason = again.Missing(id)
+		}
+		if v.Reason == "" {
+			shown, err := r.compare(ctx, again, &v)
+			if err != nil {
+				return nil, false, fmt.Errorf("comparing %q: %w", id, err)
+			}
+			good, differs = good || shown, differs || v.Answers == Differs || v.Speed == Differs
+		}
+		verdicts = append(verdicts, v)
+	}
+	return verdicts, good && !differs, nil
+}
+
+// terms are the conditions under which two runs of a step are compared.
+type terms struct {
+	attest.Tolerances
+	// steady says that the arithmetic was the same: one request at a time, on
+	// the same hardware.
+	steady bool
+	// untimed, if set, says why the speeds cannot be compared.
+	untimed string
+}
+
+// compare fills in v, and reports whether it bears the step's claim out. Speed
+// alone does so only where the plan asks for replies that vary and scores none.
+func (r *Reproduction) compare(ctx context.Context, again *history.View, v *attest.StepReproduced) (bool, error) {
+	was := r.original.View
+	t, m, err := r.termsOf(again, v.Step)
+	if err != nil {
+		return false, err
+	}
+	before, err := was.Records(v.Step)
+	if err != nil {
+		return false, err
+	}
+	after, err := again.Records(v.Step)
+	if err != nil {
+		return false, err
+	}
+	p, err := pair(ctx, before, after, m.Duration > 0)
+	if err != nil {
+		return false, err
+	}
+	var answers, speed string
+	v.Rows, v.Agreement = len(p.rows), stats.Finite(p.same.Mean())
+	v.Answers, answers = p.judgeAnswers(t)
+	v.Speed, v.SpeedRatio, speed = p.judgeSpeed(t)
+	v.Reason = strings.Trim(answers+"; "+speed, "; ")
+	varies := (p.warm || m.Suite.Synthetic != nil) && len(p.scores) == 0
+	return v.Answers == Reproduced || (v.Speed == Reproduced && varies), nil
+}
+
+// termsOf also returns the measurement that made a step's records.
+func (r *Reproduction) termsOf(again *history.View, id string) (t terms, m *dsl.Measure, err error) {
+	was := r.original.View
+	if scores := was.Plan.Steps[id].Scores; scores != nil {
+		t, m, err = r.termsOf(again, scores.Of)
+		t.untimed = fmt.Sprintf("its speed is that of %q", scores.Of)
+		return t, m, err
+	}
+	before, err := was.Input(id)
+	if err != nil {
+		return t, nil, err
+	}
+	after, err := again.Input(id)
+	if err != nil {
+		return t, nil, err
+	}
+	m = before.Step.Measure
+	alone := m.Rate == 0 && m.Concurrency <= 1
+	t = terms{Tolerances: r.Tolerances, steady: alone && before.Hardware == after.Hardware}
+	switch {
+	case before.Hardware != after.Hardware && !r.MixedHardware:
+		t.untimed = fmt.Sprintf("speed is not judged: it ran on %s, and now on %s", before.Hardware, after.Hardware)
+	case r.sampled[id] && !alone && (m.TimedAsWhole() || r.Sample < fillsPerSlot*m.Concurrency):
+		t.untimed = "speed is not judged: the sample does not load the server as the whole did"
+	}
+	return t, m, nil
+}
+
+// judgeAnswers holds the replies to the bar where nothing can excuse a difference.
+func (p *pairs) judgeAnswers(t terms) (verdict, reason string) {
+	greedy := !p.warm && !p.unstated
+	switch {
+	case p.same.Weight == 0:
+		return NotReproduced, "no request was answered in either run"
+	case p.questions || (greedy && t.steady && !p.recached):
+		if p.same.Mean() < t.Agreement {
+			return Differs, fmt.Sprintf("%.0f of %.0f answers are the same, under the bar of %g", p.same.Total, p.same.Weight, t.Agreement)
+		}
+	case p.same.Mean() < t.Agreement:
+		return p.judgeLoosely(t, greedy)
+	}
+	if moved, _ := p.scoresMoved(t); moved != "" {
+		return Differs, moved
+	}
+	return Reproduced, ""
+}
+
+// judgeLoosely is for replies that may honestly part: by sampling, or by the
+// rounding that another batch or another machine brings. Their scores must
+// still hold, and greedy replies must mostly begin alike.
+func (p *pairs) judgeLoosely(t terms, greedy bool) (verdict, reason string) {
+	if greedy && stats.Wilson(p.opened.Mean(), p.opened.Weight).High < 0.5 {
+		return Differs, fmt.Sprintf("only %.0f of %.0f replies even begin alike", p.opened.Total, p.opened.Weight)
+	}
+	cause := "rounding can part replies that are batched, cached or made on other hardware"
+	if !greedy {
+		cause = "the replies are sampled, as the temperature is not 0"
+	}
+	moved, held := p.scoresMoved(t)
+	switch {
+	case moved != "":
+		return Differs, moved
+	case len(p.scores) == 0:
+		return NotReproduced, cause + ", and there are no scores to go by"
+	case held || p.scored.Mean() >= t.Agreement:
+		return Reproduced, "judged by score, since " + cause
+	}
+	return NotReproduced, cause + ", and the scores are too few to tell"
+}
+
+// scoresMoved names a score whose mean has surely moved further than the share
+// of answers that may differ. held says that each has surely not.
+func (p *pairs) scoresMoved(t terms) (moved string, held bool) {
+	margin := 1 - t.Agreement
+	held = true
+	for _, name := range slices.Sorted(maps.Keys(p.scores)) {
+		c, rows := contrast(p.scores[name])
+		d := c.Difference
+		if unit := max(1, math.Abs(c.B)); unit > 1 { // A score that is no share gets a margin to scale.
+			d.Low, d.High = d.Low/unit, d.High/unit
+		}
+		if rows >= minRows && (d.Low > margin || d.High < -margin) {
+			return fmt.Sprintf("%s was %.3g on these rows, and is now %.3g", name, c.B, c.A), false
+		}
+		held = held && rows >= minRows && d.Low >= -margin && d.High <= margin
+	}
+	return "", held
+}
+
+// judgeSpeed holds the interval of the ratio of speeds against the tolerance,
+// so that noise gives no verdict either way.
+func (p *pairs) judgeSpeed(t terms) (verdict string, ratio *float64, reason string) {
+	if t.untimed != "" {
+		return NotReproduced, nil, t.untimed
+	}
+	c, rows := contrast(p.times)
+	ratio = stats.Finite(c.B / c.A)
+	low, high := 1-t.Speed, 1+t.Speed
+	interval := fmt.Sprintf("%.2f to %.2f times the speed", c.Ratio.Low, c.Ratio.High)
+	switch {
+	case rows < minRows:
+		return NotReproduced, ratio, fmt.Sprintf("speed is not judged on fewer than %d rows", minRows)
+	case c.Ratio.Low >= low && c.Ratio.High <= high:
+		return Reproduced, ratio, ""
+	case math.Abs(p.gap.Mean()) < noiseMS:
+		return NotReproduced, ratio, fmt.Sprintf("speed is not judged: the runs are under %d ms a request apart, which a busy machine can cause", noiseMS)
+	case c.Ratio.High < low || c.Ratio.Low > high:
+		return Differs, ratio, fmt.Sprintf("%s, outside %.2f to %.2f", interval, low, high)
+	}
+	return NotReproduced, ratio, "too noisy to tell: " + interval
+}

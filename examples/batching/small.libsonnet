@@ -12,7 +12,7 @@ function(model) {
     image: s.pack({ programs: ['llama-server'] }),
     model: if model == null then s.output('weights', 'model.gguf') else s.file(model),
     context: 1024,
-    slots: 4,
+    slots: 3,
     options: { threads: 1 },
   }),
   b: self.a { options+: { cache_type_k: 'q8_0' } },
@@ -20,8 +20,8 @@ function(model) {
   invariant: self.a { slots: 1 },
   // A cached prefix is computed in another batch, which can change a reply.
   request: { max_tokens: 16, cache_prompt: false },
-  probe: 2,
-  subset: { budget: '5s', size: 4 },
+  probe: 1,
+  subset: { budget: '5s', size: 3 },
   // No client check: on a shared CPU it would fail for the machine's load.
   checks: [s.check.complete()],
 }

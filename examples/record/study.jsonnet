@@ -38,7 +38,10 @@ function(small=false, record=null, candidate='flash', side_by_side=true, model=n
 
   s.study({
     name: 'record',
-    notes: { suite: 'The prompts are model-written.' },
+    notes: {
+      suite: 'The prompts are model-written.',
+      profile: if small && record == null then 'The record to beat is a token figure, chosen so that the repeats run.',
+    },
     steps: {
       weights: p.weights,
       prompts: s.subset({ suite: 'prompts.jsonl', size: p.prompts }),

@@ -32,7 +32,10 @@ function(small=false, image=null, patch=null, suite=null, model=null)
 
   s.study({
     name: 'round',
-    notes: { suite: if suite == null then 'The prompts are generated from model-written phrases.' },
+    notes: {
+      suite: if suite == null then 'The prompts are generated from model-written phrases.',
+      profile: if small && image == null then 'The candidate is the baseline, and drift is let pass: any score is noise.',
+    },
     steps: {
       weights: p.weights,
       prompts: if suite == null then s.run({

@@ -1,0 +1,63 @@
+package examples
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/steps/serve"
+)
+
+var all = []string{"batching", "matrix", "record", "round", "submission"}
+
+func TestBothProfilesCompile(t *testing.T) {
+	for _, example := range all {
+		for _, small := range []string{"false", "true"} {
+			t.Run(example+"/small="+small, func(t *testing.T) {
+				study, err := dsl.Compile(t.Context(), folderOf(t, example), dsl.Options{Vars: map[string]string{"small": small}})
+				if err != nil {
+					t.Fatal(err)
+				}
+				gpus := 0
+				for id, step := range study.Plan.Steps {
+					if step.Serve == nil {
+						continue
+					}
+					gpus += step.Serve.GPUs
+					if _, err := serve.Launch(step.Serve, 0); err != nil {
+						t.Errorf("%s: %v", id, err)
+					}
+				}
+				if (gpus == 0) != (small == "true") {
+					t.Errorf("its servers ask for %d GPUs", gpus)
+				}
+			})
+		}
+	}
+}
+
+func TestEachPageNamesRealFilesAndEachLockPinsTheModel(t *testing.T) {
+	read := func(parts ...string) string {
+		data, err := os.ReadFile(filepath.Join(parts...))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(data)
+	}
+	for _, example := range all {
+		folder := folderOf(t, example)
+		root := filepath.Join(folder, "..", "..")
+		if !strings.Contains(read(folder, "study.lock"), "SmolLM2-135M-Instruct@main") {
+			t.Errorf("%s: study.lock does not pin the small profile's model", example)
+		}
+		for word := range strings.FieldsFuncSeq(read(root, "docs", example+".md"), func(r rune) bool { return strings.ContainsRune(" \n`()[]", r) }) {
+			if path := strings.TrimPrefix(word, "../"); strings.HasPrefix(path, "examples/") {
+				if _, err := os.Stat(filepath.Join(root, path)); err != nil {
+					t.Errorf("docs/%s.md: %v", example, err)
+				}
+			}
+		}
+	}
+}

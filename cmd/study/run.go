@@ -26,12 +26,13 @@ until --amend signs a reason for it.
 
    study run study.jsonnet -V slots=4
    study run study.jsonnet --until subset
-   study run study.jsonnet --amend "8192 did not fit"`,
+   study run study.jsonnet --amend "8192 did not fit"
+   study run study.jsonnet --executor slurm --partition gpu --time 4h`,
 		Flags: slices.Concat(folderFlags(), []cli.Flag{
 			&cli.BoolFlag{Name: "new", Usage: "start afresh, in a dated folder"},
 			&cli.StringFlag{Name: "amend", Usage: "sign `REASON` for a change, and run the affected steps again"},
 			jsonFlag(),
-		}, studyFlags(), nodeFlags(), signFlags(), []cli.Flag{trustedRootFlag()}),
+		}, studyFlags(), nodeFlags(), clusterFlags(), signFlags(), []cli.Flag{trustedRootFlag()}),
 		Action: action(runStudy),
 	}
 }
@@ -53,6 +54,10 @@ func runStudy(c *cli.Context, args []string) (err error) {
 	if opts.Node, err = nodeOptions(c); err != nil {
 		return err
 	}
+	site, err := siteOf(c)
+	if err != nil {
+		return err
+	}
 	opts.Progress = newProgress()
 	defer opts.Progress.Close()
 	study, inputs, err := loadStudy(c, args[0], false, opts.Progress)
@@ -61,6 +66,9 @@ func runStudy(c *cli.Context, args []string) (err error) {
 	}
 	defer inputs.Close()
 	opts.Study, opts.Inputs, opts.Dir = study, inputs, runFolder(c, study.Plan.Name)
+	if err := useSite(site, &opts); err != nil {
+		return err
+	}
 	return runAndPrint(c, opts)
 }
 
@@ -92,6 +100,11 @@ func runFolder(c *cli.Context, name string) string {
 	if !c.Bool("new") {
 		return dir
 	}
+	return datedFolder(dir)
+}
+
+// datedFolder returns a name beside dir that nothing has yet.
+func datedFolder(dir string) string {
 	dated := filepath.Clean(dir) + time.Now().UTC().Format("-20060102-150405")
 	for dir, n := dated, 2; ; dir, n = fmt.Sprintf("%s-%d", dated, n), n+1 {
 		if _, err := os.Lstat(dir); err != nil {

@@ -51,7 +51,8 @@ type Program struct {
 // Server is an attempt of a serve step. The node starts it unless an earlier
 // task kept the same attempt running.
 type Server struct {
-	attest.Attempt
+	attest.Attempt `json:"attempt"`
+
 	Dir  string    `json:"dir"`
 	Step *dsl.Step `json:"step"`
 	Program
@@ -69,6 +70,9 @@ type Report struct {
 	Node string `json:"node,omitempty"`
 	// Requeue says that the cluster lost the job, through no fault of the task.
 	Requeue bool `json:"requeue,omitempty"`
+	// Unsafe, if set, says that a lost job may still write to the task's folders.
+	// Nothing else is then valid, and the attempts stay open.
+	Unsafe error `json:"-"`
 }
 
 // Lane is a set of steps that run on one node, with what that node must offer.

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"slices"
 
 	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/dsl"
@@ -14,17 +15,36 @@ import (
 type Cluster interface {
 	// Jobs is how many lanes may hold a job at once.
 	Jobs() int
-	// Adopt is called once, first. It returns those of the wanted attempts whose
-	// task an earlier coordinator handed to a job, and ends every other job of
-	// this bundle before it returns.
-	Adopt(ctx context.Context, wanted []attest.Attempt) ([]attest.Attempt, error)
+	// Check says whether jobs for these lanes would be taken, and starts none.
+	Check(ctx context.Context, lanes []node.Lane) error
+	// Adopt is called once, before any task. It returns those of the wanted
+	// attempts whose task an earlier coordinator handed to a job. No job writes
+	// afterwards to any other open attempt, but for the servers of those.
+	Adopt(ctx context.Context, open, wanted []attest.Attempt) ([]attest.Attempt, error)
 	// Do runs a task in the lane's job, which it submits if there is none. Once
 	// it returns, the attempt's files are all visible here and no longer written.
 	Do(ctx context.Context, lane node.Lane, task *node.Task, tell func(node.Update)) *node.Report
 	// Await is Do for an adopted attempt.
 	Await(ctx context.Context, lane node.Lane, attempt attest.Attempt, tell func(node.Update)) *node.Report
 	// Release gives back a lane's job, which has no task under way.
-	Release(ctx context.Context, lane node.Lane) error
+	Release(lane node.Lane)
+	// Close is called last, while the folder is still locked.
+	Close()
+}
+
+// checkCluster finds a refusal of the due steps' jobs before anything is signed.
+func (r *run) checkCluster(ctx context.Context, due []string) error {
+	if r.Cluster == nil {
+		return nil
+	}
+	var needed []node.Lane
+	lanes := r.lanes()
+	for _, id := range due {
+		if lane, ok := lanes[id]; ok {
+			needed = append(needed, lane)
+		}
+	}
+	return r.Cluster.Check(ctx, needed)
 }
 
 // lanes returns the lane of each step that a cluster runs. A server and its
@@ -91,30 +111,64 @@ func (r *run) groups() groups {
 			}
 			g.join(id, firstOf[name])
 		}
-		if step.Analyze != nil {
-			for _, call := range step.Analyze.Methods {
-				r.joinRound(g, call)
-			}
+	}
+	for _, arms := range r.rounds() {
+		for _, arm := range arms {
+			g.join(arm, arms[0])
 		}
 	}
 	return g
 }
 
-// joinRound puts a round's arms on one node, as it compares their times.
-func (r *run) joinRound(g groups, call *dsl.Call) {
-	var arms struct{ Baseline, Candidate, Closing string }
-	if call.Name != "round" || call.Decode(&arms) != nil {
-		return
-	}
-	first := ""
-	for _, arm := range []string{arms.Baseline, arms.Candidate, arms.Closing} {
-		if step := r.view.Plan.Steps[arm]; step != nil && step.Measure != nil {
-			if first == "" {
-				first = arm
+// rounds returns the arms of each round. They belong on one node, as it compares
+// their times.
+func (r *run) rounds() (rounds [][]string) {
+	for _, id := range r.view.Order {
+		analysis := r.view.Plan.Steps[id].Analyze
+		if analysis == nil {
+			continue
+		}
+		for _, call := range analysis.Methods {
+			var arms struct{ Baseline, Candidate, Closing string }
+			if call.Name != "round" || call.Decode(&arms) != nil {
+				continue
 			}
-			g.join(arm, first)
+			rounds = append(rounds, slices.DeleteFunc([]string{arms.Baseline, arms.Candidate, arms.Closing}, func(arm string) bool {
+				step := r.view.Plan.Steps[arm]
+				return step == nil || step.Measure == nil
+			}))
 		}
 	}
+	return rounds
+}
+
+// foreignWork returns, for each arm of a round, the steps of other jobs that any
+// of its arms waits for. A round that began before those were over would give
+// its node back half way.
+func (r *run) foreignWork(lanes map[string]node.Lane) map[string][]string {
+	if r.Cluster == nil {
+		return nil
+	}
+	work := map[string][]string{}
+	for _, arms := range r.rounds() {
+		var foreign []string
+		seen := map[string]bool{}
+		for queue := slices.Clone(arms); len(queue) > 0; queue = queue[1:] {
+			for _, e := range r.view.Edges[queue[0]] {
+				if seen[e.Step] {
+					continue
+				}
+				seen[e.Step], queue = true, append(queue, e.Step)
+				if lane, ok := lanes[e.Step]; ok && lane != lanes[arms[0]] {
+					foreign = append(foreign, e.Step)
+				}
+			}
+		}
+		for _, arm := range arms {
+			work[arm] = append(work[arm], foreign...)
+		}
+	}
+	return work
 }
 
 func togetherOf(step *dsl.Step) string {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/study-tool/study/attest"
+	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/fault"
 	"github.com/study-tool/study/internal/history"
 	"github.com/study-tool/study/internal/node"
@@ -40,7 +41,7 @@ func (s *scheduler) fly(ctx context.Context, f *flight, do func(tell func(node.U
 				s.Progress.Count(f.id, progress.Requests, int64(u.Done), int64(u.Total))
 			}
 		})
-		if f.step != nil {
+		if f.step != nil && f.report.Unsafe == nil {
 			f.left = append(f.left, s.collectChecked(ctx, f))
 		}
 		if f.server != nil && f.report.Server != nil {
@@ -50,11 +51,12 @@ func (s *scheduler) fly(ctx context.Context, f *flight, do func(tell func(node.U
 	}()
 }
 
-// collectChecked voids an attempt whose inputs changed under it. Its files stay
-// on record, but no later attempt inherits what may mix two configurations.
+// collectChecked voids an attempt that read an input in place while it changed.
+// Its files stay on record, but no later attempt inherits what may mix two
+// configurations.
 func (s *scheduler) collectChecked(ctx context.Context, f *flight) *remains {
 	left := collect(ctx, s.Dir, f.step, f.report.Step)
-	if err := s.recheck(f.id); err != nil {
+	if err := s.recheck(f.id, copied); err != nil {
 		left.records = 0
 		left.ending = node.Ending{
 			Status: attest.Failed, Code: fault.Failed,
@@ -70,7 +72,7 @@ func (s *scheduler) land(ctx context.Context, f *flight) error {
 	if s.busy[f.lane]--; s.busy[f.lane] == 0 {
 		delete(s.busy, f.lane)
 	}
-	var errs []error
+	errs := []error{f.report.Unsafe}
 	for _, left := range f.left {
 		errs = append(errs, s.signOutcome(ctx, left, f.report))
 	}
@@ -97,11 +99,18 @@ func (s *scheduler) land(ctx context.Context, f *flight) error {
 		return nil
 	}
 	s.settle(f.id)
+	if ending.Status == attest.Interrupted {
+		s.interrupted[f.id] = true
+	}
 	switch ending.Code {
 	case fault.Machine, fault.Refused:
 		return fault.New(ending.Code, "%s: %s", f.id, ending.Reason).WithHint("%s", ending.Hint)
 	case fault.Interrupted:
 		return context.Canceled
+	}
+	if err := s.recheck(f.id, func(source *dsl.Source) bool { return !copied(source) }); err != nil {
+		return fault.New(fault.Refused, "stopped after %q, which read its own copy: %w", f.id, err).
+			WithHint("restore it, or run this again to see what the change affects")
 	}
 	return nil
 }

@@ -82,6 +82,9 @@ func (r *run) preflight(ctx context.Context, f *Forecast) error {
 	if len(due) == 0 {
 		return nil
 	}
+	if err := r.checkCluster(ctx, due); err != nil {
+		return err
+	}
 	// The key and the runtime each take a while to get ready, and need not wait
 	// for each other.
 	ready := make(chan error, 1)

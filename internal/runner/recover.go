@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -28,12 +29,12 @@ func (r *run) checkSigned(ctx context.Context) error {
 	signed := r.view.Signed()
 	var damaged, names, paths []string
 	for _, name := range slices.Sorted(maps.Keys(signed)) {
-		path := r.view.Abs(name)
-		if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		file := r.view.Abs(name)
+		if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
 			damaged = append(damaged, name+" is missing")
 			continue
 		}
-		names, paths = append(names, name), append(paths, path)
+		names, paths = append(names, name), append(paths, file)
 	}
 	sums, err := hash.Files(ctx, paths)
 	if err != nil {
@@ -44,23 +45,52 @@ func (r *run) checkSigned(ctx context.Context) error {
 			damaged = append(damaged, name+" has changed")
 		}
 	}
-	if len(damaged) == 0 {
+	strays, err := r.strays()
+	if damaged = append(damaged, strays...); err != nil || len(damaged) == 0 {
+		return err
+	}
+	return fault.New(fault.Refused, "resume refused: the files in %s are not those that were signed\n  %s", r.Dir, strings.Join(damaged[:min(len(damaged), 20)], "\n  ")).
+		WithHint("restore the folder from a copy, or start afresh with --new")
+}
+
+// strays names the unsigned files that no killed run explains. A later step
+// would read them, or a later attempt take them for its own.
+func (r *run) strays() (strays []string, err error) {
+	if len(r.view.Plans) == 0 {
+		return nil, nil
+	}
+	explained := map[string]bool{path.Dir(history.PlanFile(len(r.view.Plans) + 1)): true}
+	for _, a := range r.view.Attempts {
+		explained[a.Path()] = a.Outcome == nil
+	}
+	signed := r.view.Signed()
+	visit := func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return err
+		case entry.IsDir() && explained[name]:
+			return fs.SkipDir
+		case !entry.IsDir() && signed[name] == "":
+			strays = append(strays, name+" was added")
+		}
 		return nil
 	}
-	return fault.New(fault.Refused, "resume refused: signed files in %s are damaged\n  %s", r.Dir, strings.Join(damaged, "\n  ")).
-		WithHint("restore them from a copy, or start afresh with --new")
+	bundle := os.DirFS(r.Dir)
+	err = errors.Join(fs.WalkDir(bundle, "plans", visit), fs.WalkDir(bundle, "steps", visit))
+	return strays, err
 }
 
 // recover ends each attempt that a killed run left open, but for those that a
 // cluster still runs under an unchanged identity, which it returns.
 func (r *run) recover(ctx context.Context, f *Forecast) ([]*history.Attempt, error) {
 	var open []*history.Attempt
-	var wanted []attest.Attempt
+	var unsigned, wanted []attest.Attempt
 	for _, a := range r.view.Attempts {
 		if a.Outcome != nil {
 			continue
 		}
-		open = append(open, a)
+		open, unsigned = append(open, a), append(unsigned, a.Attempt)
 		if s := f.byID[a.Step]; r.Cluster != nil && s != nil && s.Action != Refuse && slices.Contains(r.scope, a.Step) && r.sameIdentity(a) {
 			wanted = append(wanted, a.Attempt)
 		}
@@ -68,7 +98,7 @@ func (r *run) recover(ctx context.Context, f *Forecast) ([]*history.Attempt, err
 	var adopted []*history.Attempt
 	alive := map[attest.Attempt]bool{}
 	if r.Cluster != nil {
-		running, err := r.Cluster.Adopt(ctx, wanted)
+		running, err := r.Cluster.Adopt(ctx, unsigned, wanted)
 		if err != nil {
 			return nil, err
 		}

@@ -29,8 +29,9 @@ const lockFile = ".lock"
 type Inputs interface {
 	Path(*dsl.Source) string
 	Image(context.Context, *dsl.Image) (*sandbox.Image, error)
-	// Recheck names each input of a step that is no longer what was hashed.
-	Recheck(*dsl.Step) error
+	// Recheck names each input of a step that is no longer what was hashed,
+	// but for those that skip, if set, accepts.
+	Recheck(step *dsl.Step, skip func(*dsl.Source) bool) error
 	// Lock returns the contents of study.lock.
 	Lock() []byte
 	// Borrow writes the records and the origin of an s.from step into dir.
@@ -87,6 +88,7 @@ type run struct {
 	ledger *attest.Ledger
 	view   *history.View
 	node   *node.Node
+	copies *copies
 	// plan is the number of the plan in force.
 	plan   int
 	scope  []string
@@ -116,7 +118,7 @@ func Run(ctx context.Context, opts Options) (_ *Result, err error) {
 	if r.Cluster != nil {
 		defer r.Cluster.Close()
 	}
-	defer func() { err = errors.Join(err, r.node.Close()) }()
+	defer func() { err = errors.Join(err, r.node.Close(), r.copies.close()) }()
 
 	forecast, err := r.forecast(ctx)
 	if err != nil {
@@ -161,7 +163,7 @@ func Foresee(ctx context.Context, opts Options) (_ *Forecast, err error) {
 }
 
 func newRun(opts Options, entries []*attest.Entry) (r *run, err error) {
-	r = &run{Options: opts, node: node.New(opts.Node)}
+	r = &run{Options: opts, node: node.New(opts.Node), copies: &copies{inputs: opts.Inputs}}
 	r.view = history.New(opts.Dir, entries).With(opts.Study.Plan)
 	r.plan = len(r.view.Plans)
 	r.scope, err = r.scopeOf()

@@ -27,16 +27,23 @@ type scheduler struct {
 	busy  map[node.Lane]int
 	held  map[node.Lane]bool // lanes that have a job
 	done  chan *flight
+	// foreign holds the steps of other lanes that a round's arm lets settle first.
+	foreign map[string][]string
+	settled map[string]bool
 
-	kept       map[string]*history.Attempt // running servers, by id
-	unstarted  map[string]string           // why a server did not start in this run
-	requeues   map[string]int
-	stopReason error
+	kept        map[string]*history.Attempt // running servers, by id
+	unstarted   map[string]string           // why a server did not start in this run
+	interrupted map[string]bool             // steps that this run left to be resumed
+	requeues    map[string]int
+	stopReason  error
 }
 
 func (r *run) schedule(ctx context.Context, adopted []*history.Attempt) error {
 	s := r.newScheduler()
-	r.Progress.Plan(r.scope)
+	// A server that starts on demand is shown as part of the step that uses it.
+	r.Progress.Plan(slices.DeleteFunc(slices.Clone(r.scope), func(id string) bool {
+		return r.view.Plan.Steps[id].Serve != nil && !r.view.Standalone(id) && id != r.Until
+	}))
 	for _, a := range adopted {
 		s.adopt(ctx, a)
 	}
@@ -62,7 +69,9 @@ func (r *run) newScheduler() *scheduler {
 		pending: map[string]bool{}, members: map[string][]string{},
 		lanes: r.lanes(), busy: map[node.Lane]int{}, held: map[node.Lane]bool{}, done: make(chan *flight),
 		kept: map[string]*history.Attempt{}, unstarted: map[string]string{}, requeues: map[string]int{},
+		interrupted: map[string]bool{},
 	}
+	s.foreign, s.settled = r.foreignWork(s.lanes), map[string]bool{}
 	for i, id := range r.scope {
 		s.position[id], s.pending[id], s.waiting[id] = i, true, len(r.view.Edges[id])
 		for _, e := range r.view.Edges[id] {
@@ -87,7 +96,8 @@ func (s *scheduler) stop(err error) {
 }
 
 // dispatch takes up the first ready step that has room, and reports whether
-// there was one. A group waits for all its members, unless nothing else can move.
+// there was one. A group waits for all its members, and a round for the work of
+// other jobs, unless nothing else can move.
 func (s *scheduler) dispatch(ctx context.Context) bool {
 	var incomplete []string
 	for _, id := range s.ready {
@@ -99,7 +109,7 @@ func (s *scheduler) dispatch(ctx context.Context) bool {
 			continue
 		}
 		batch, whole := s.batchOf(id)
-		if whole {
+		if whole && !slices.ContainsFunc(s.foreign[id], s.unsettled) {
 			s.takeUp(ctx, batch)
 			return true
 		}
@@ -166,11 +176,17 @@ func (s *scheduler) makeReady(id string) {
 
 // settle lets the steps that wait for id go on, whatever became of it.
 func (s *scheduler) settle(id string) {
+	s.settled[id] = true
 	for _, next := range s.next[id] {
 		if s.waiting[next]--; s.waiting[next] == 0 {
 			s.makeReady(next)
 		}
 	}
+}
+
+func (s *scheduler) unsettled(id string) bool {
+	_, inScope := s.position[id]
+	return inScope && !s.settled[id]
 }
 
 // releaseIdle stops the servers and gives back the jobs that nothing is about
@@ -193,7 +209,7 @@ func (s *scheduler) releaseIdle(ctx context.Context) error {
 			}
 		}
 		delete(s.held, lane)
-		errs = append(errs, s.Cluster.Release(context.WithoutCancel(ctx), lane))
+		s.Cluster.Release(lane)
 		// Another lane may have been waiting for this one's place.
 		for s.stopReason == nil && s.dispatch(ctx) {
 			s.stop(ctx.Err())

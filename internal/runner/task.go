@@ -72,7 +72,7 @@ func (s *scheduler) programOf(ctx context.Context, step *dsl.Step) (_ *node.Prog
 			}
 			continue
 		}
-		p.Inputs[name] = s.view.Path(source, s.Inputs.Path)
+		p.Inputs[name] = s.view.Path(source, s.copies.path)
 	}
 	return p, nil
 }
@@ -137,5 +137,8 @@ func (s *scheduler) stopKept(ctx context.Context, kept *history.Attempt) error {
 	delete(s.kept, kept.Step)
 	task := &node.Task{Bundle: s.Dir, Server: s.serverTask(kept), StopOnly: true}
 	report := s.do(ctx, s.lanes[kept.Step], task, func(node.Update) {})
+	if report.Unsafe != nil {
+		return report.Unsafe
+	}
 	return s.signOutcome(ctx, collect(ctx, s.Dir, kept, *report.Server), report)
 }

@@ -1,0 +1,317 @@
+package slurm_test
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/study-tool/study/attest"
+	"github.com/study-tool/study/internal/e2e"
+	"github.com/study-tool/study/internal/record"
+)
+
+const bundle = "runs/sweep"
+
+// sweep has a server and a measurement for each arm: m1, m2 and so on.
+const sweep = `local s = import 'study.libsonnet';
+local arms = [std.toString(i) for i in std.range(1, %d)];
+s.study({ name: 'sweep', steps: {
+  ['s' + i]: s.serve({ image: s.pack(['mockserver']), command: ['mockserver', '-port', '8000', '-seed', i, '-ttft', '%s'] })
+  for i in arms
+} + {
+  ['m' + i]: s.measure({ server: 's' + i, suite: 'rows.jsonl', score: 'contains' }) for i in arms
+} + {
+  figures: s.analyze({ all: s.method.summary({ of: ['m' + i for i in arms] }) }),
+} + (%s) })`
+
+func (l *lab) writeSweep(arms, rows int, wait time.Duration, more string) {
+	l.Write("study.jsonnet", fmt.Sprintf(sweep, arms, wait, more))
+	var suite strings.Builder
+	for i := range rows {
+		fmt.Fprintf(&suite, "{\"prompt\": \"row %d\", \"answer\": \"the\"}\n", i)
+	}
+	l.Write("rows.jsonl", suite.String())
+}
+
+// measuring starts a sweep, and waits until its first arm has some records.
+func (l *lab) measuring(arms int, more ...string) *coordinator {
+	l.writeSweep(arms, slowRows, 200*time.Millisecond, "{}")
+	run := l.start(more...)
+	run.reaches("m1 has records", func() bool {
+		n := 0
+		set := record.Set{Folders: []record.Folder{{Attempt: 1, Dir: l.Path(bundle + "/steps/m1/1")}}}
+		_ = set.Counted(func(*record.Record) error { n++; return nil })
+		return n > 0
+	})
+	return run
+}
+
+const slowRows = 30
+
+// outcomes returns a bundle's, by "step/N".
+func (l *lab) outcomes(dir string) map[string]*attest.Outcome {
+	b, err := attest.Inspect(l.Path(dir))
+	must(l.t, err)
+	outcomes := map[string]*attest.Outcome{}
+	for _, e := range b.Entries {
+		if o := e.Outcome; o != nil {
+			outcomes[fmt.Sprintf("%s/%d", o.Step, o.Attempt.Attempt)] = o
+		}
+	}
+	return outcomes
+}
+
+// answers returns a step's replies by id. Each row must have one good record.
+func (l *lab) answers(dir, step string, rows int) map[string]string {
+	l.t.Helper()
+	answers := map[string]string{}
+	records := e2e.Lines[struct{ ID, Status, Text string }](l.Study(0, "records", dir, step))
+	for _, r := range records {
+		if r.Status == "ok" {
+			answers[r.ID] = r.Text
+		}
+	}
+	if len(records) != rows || len(answers) != rows {
+		l.t.Fatalf("%s has %d records, of which %d are good and distinct; want %d", step, len(records), len(answers), rows)
+	}
+	return answers
+}
+
+// leftNothing checks that no job and no spool outlives a run.
+func (l *lab) leftNothing() {
+	l.t.Helper()
+	l.until("the queue is empty", func() bool { return l.slurm("squeue", "-h", "--states=pending,running,suspended") == "" })
+	if _, err := os.Lstat(l.Path(bundle + "/.slurm")); err == nil {
+		l.t.Error("the spool is left")
+	}
+}
+
+// resumed checks that m1 went on from an attempt that ended as Slurm said.
+func (l *lab) resumed(rows int, reason string) {
+	l.t.Helper()
+	l.Study(0, "verify", bundle)
+	l.answers(bundle, "m1", rows)
+	outcomes := l.outcomes(bundle)
+	first, second := outcomes["m1/1"], outcomes["m1/2"]
+	if first.Status != attest.Interrupted || !strings.HasSuffix(first.Reason, reason) || first.Records == 0 || first.Node == "" {
+		l.t.Errorf("the first attempt: %+v", first)
+	}
+	if second == nil || second.Status != attest.Finished || second.Job == first.Job {
+		l.t.Errorf("the second attempt: %+v", second)
+	}
+	l.leftNothing()
+}
+
+func TestSlurmSweepEqualsALocalRun(t *testing.T) {
+	l := newLab(t)
+	l.writeSweep(3, 5, 100*time.Millisecond, `{
+	  made: s.run({ image: s.pack(['sh']), inputs: { m: 'm1' }, env: { WORD: s.secret('WORD') },
+	    command: ['sh', '-c', 'test "$WORD" && read line < /in/m/records.jsonl && echo seen > /out/seen'] }),
+	  probe: s.probe({ server: 's1', suite: 'rows.jsonl', prompts: 2 }),
+	  subset: s.subset({ probe: 'probe' }),
+	  t1: s.measure({ server: 's2', suite: 'rows.jsonl', together: 'pair' }),
+	  t2: s.measure({ server: 's3', suite: 'rows.jsonl', together: 'pair' }),
+	  k1: s.measure({ server: 's1', suite: 'rows.jsonl', subset: 'subset', fresh: 'never' }),
+	  k2: s.measure({ server: 's1', suite: 'rows.jsonl', fresh: 'never', after: ['k1'] }),
+	}`)
+	l.Env = append(l.Env, "WORD=hush")
+	l.start().exits(0, "m1: job ")
+	l.leftNothing()
+	l.Study(0, "verify", bundle)
+	l.Study(0, "run", "study.jsonnet", "--dir", "local")
+
+	here, there, nodes := l.outcomes("local"), l.outcomes(bundle), map[string]bool{}
+	for name, o := range there {
+		// What reads timings has another identity in every run.
+		readsTimings := slices.Contains([]string{"figures", "made", "subset"}, o.Step)
+		if local := here[o.Step+"/1"]; o.Status != attest.Finished || (!readsTimings && local.Identity != o.Identity) {
+			t.Errorf("%s: %+v, and in a local run %+v", name, o, local)
+		}
+		if pure := o.Step == "figures" || o.Step == "subset"; pure != (o.Job == "") || pure != (o.Node == "") || o.Hardware == "" {
+			t.Errorf("%s: job %q, node %q, hardware %q", name, o.Job, o.Node, o.Hardware)
+		}
+		nodes[o.Node] = true
+	}
+	if !nodes["n1"] || !nodes["n2"] {
+		t.Errorf("nodes used: %v", nodes)
+	}
+	if there["t1/1"].Job != there["t2/1"].Job || there["k1/1"].Job != there["k2/1"].Job {
+		t.Error("steps that belong on one node had different jobs")
+	}
+	for _, step := range []string{"m1", "m2", "m3", "t1", "t2", "k2"} {
+		if !maps.Equal(l.answers(bundle, step, 5), l.answers("local", step, 5)) {
+			t.Errorf("%s has other answers than in a local run", step)
+		}
+	}
+}
+
+func TestSlurmKilledSlurmd(t *testing.T) {
+	l := newLab(t)
+	// The first arm would still be writing when its node is given up.
+	const rows = 150
+	l.writeSweep(1, rows, 200*time.Millisecond, "{}")
+	run := l.start()
+	run.reaches("m1 is measuring", func() bool { return run.said("measuring") })
+	records := func() int64 { return sizeOf(l.Path(bundle + "/steps/m1/1")) }
+	run.reaches("m1 has records", func() bool { return records() > 4000 })
+	// The agent is frozen, so it hears nothing, and its containers go on.
+	agent := l.agent()
+	must(t, syscall.Kill(agent, syscall.SIGSTOP))
+	must(t, l.slurmd[l.jobs("%N")[0]].Process.Kill())
+	run.reaches("the attempt is signed", func() bool { return run.said("lost its node") })
+	signed, fenced := records(), sizeOf(l.Path(bundle+"/.slurm"))
+	run.reaches("the lost job writes on", func() bool { return sizeOf(l.Path(bundle+"/.slurm")) > fenced+4000 || run.said("m1: done") })
+	must(t, syscall.Kill(agent, syscall.SIGCONT))
+	l.until("the lost agent has ended", func() bool { return syscall.Kill(agent, 0) != nil })
+	if now := records(); now != signed {
+		t.Errorf("the signed folder went from %d to %d bytes", signed, now)
+	}
+	run.exits(0)
+	l.resumed(rows, "lost its node")
+}
+
+func sizeOf(dir string) (size int64) {
+	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+			size += info.Size()
+		}
+		return nil
+	})
+	return size
+}
+
+// agent returns the process id of the agent of the lab's one job.
+func (l *lab) agent() int {
+	lines, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	i := slices.IndexFunc(lines, func(path string) bool {
+		line, _ := os.ReadFile(path)
+		return strings.Contains(string(line), "slurm-agent\x00"+l.Path(bundle))
+	})
+	if i < 0 {
+		l.t.Fatal("no agent runs")
+	}
+	pid, err := strconv.Atoi(filepath.Base(filepath.Dir(lines[i])))
+	must(l.t, err)
+	return pid
+}
+
+func TestSlurmCancelledJob(t *testing.T) {
+	l := newLab(t)
+	run := l.measuring(1)
+	l.slurm("scancel", l.jobs("%i")[0])
+	run.exits(0)
+	l.resumed(slowRows, "was cancelled")
+}
+
+func TestSlurmSuspendedJob(t *testing.T) {
+	l := newLab(t)
+	run := l.measuring(1)
+	l.slurm("scontrol", "suspend", l.jobs("%i")[0])
+	run.exits(0)
+	l.resumed(slowRows, "was suspended")
+}
+
+func TestSlurmKilledCoordinator(t *testing.T) {
+	l := newLab(t)
+	run := l.measuring(2, "--partition", "one")
+	run.reaches("it says why m2 waits", func() bool { return run.said("is waiting: Resources") })
+	must(t, run.cmd.Process.Kill())
+	run.exits(-1)
+	l.Study(4, "run", "study.jsonnet").Says("in use by the Slurm jobs", "add --executor slurm")
+
+	l.start("--partition", "one").exits(0, "m1: picked up from an earlier run", "m2: picked up from an earlier run")
+	l.Study(0, "verify", bundle)
+	if jobs, outcomes := l.jobs("%j"), l.outcomes(bundle); len(jobs) != 2 || len(outcomes) != 5 {
+		t.Errorf("jobs %v and attempts %v; want one job an arm, and one attempt a step", jobs, slices.Sorted(maps.Keys(outcomes)))
+	}
+	l.answers(bundle, "m1", slowRows)
+	l.leftNothing()
+}
+
+func TestSlurmCtrlC(t *testing.T) {
+	l := newLab(t)
+	// One job runs, and another can never start.
+	l.writeSweep(1, slowRows, 0, "{}")
+	held := l.start("--sbatch", "--hold", "--dir", "held")
+	held.reaches("its job waits", func() bool { return held.said("is waiting: JobHeldUser") })
+	must(t, held.cmd.Process.Signal(syscall.SIGINT))
+	held.exits(130)
+
+	run := l.measuring(1)
+	must(t, run.cmd.Process.Signal(syscall.SIGINT))
+	run.exits(130, "the same command resumes")
+	l.leftNothing()
+	l.start().exits(0, "going on from")
+	l.resumed(slowRows, "the run was stopped")
+}
+
+func TestSlurmRefusals(t *testing.T) {
+	l := newLab(t)
+	l.writeSweep(1, 1, 0, "{}")
+	l.start("--partition", "nowhere").exits(4, "invalid partition specified: nowhere")
+	l.start("--sbatch=--nonsense").exits(4, "unrecognized option '--nonsense'")
+	l.writeSweep(1, 1, 0, `{ card: s.run({ image: s.pack(['sh']), command: ['sh'], gpus: 1 }) }`)
+	l.start().exits(4, `"card", which needs 1 GPU(s)`, "Invalid generic resource")
+	if _, err := os.Stat(l.Path(bundle)); err == nil || len(l.jobs("%i")) > 0 {
+		t.Errorf("a refused run left a bundle or the jobs %v", l.jobs("%i"))
+	}
+}
+
+func TestSlurmOrdinaryUser(t *testing.T) {
+	l := newLab(t)
+	l.Dir, l.as = filepath.Join(l.dir, "home"), &syscall.Credential{Uid: nobody, Gid: nobody}
+	l.writeSweep(1, 3, 0, `{ who: s.run({ image: s.pack(['sh']), command: ['sh', '-c', 'read map < /proc/self/uid_map; echo $map > /out/map'] }) }`)
+	l.writeSite(l.Dir)
+	for _, name := range []string{"study", "mockserver"} {
+		program, err := os.ReadFile(filepath.Join(e2e.Bin(t), name))
+		must(t, err)
+		syscall.ForkLock.RLock() // A child that inherited the open file would keep it from being run.
+		err = os.WriteFile(l.Path(name), program, 0o755)
+		syscall.ForkLock.RUnlock()
+		must(t, err)
+	}
+	must(t, os.Chown(l.Dir, nobody, nobody))
+	root := l.Env
+	l.Env = append(slices.Clone(root), "HOME="+l.Dir, "PATH="+l.Dir+":/usr/bin:/bin", "STUDY_CONFIG_DIR=", "STUDY_CACHE_DIR=", "STUDY_STATE_DIR="+l.Path("state"))
+	l.start().exits(0)
+	l.Env = root
+
+	if users := slices.Compact(l.jobs("%U")); !slices.Equal(users, []string{"65534"}) {
+		t.Errorf("the jobs belonged to %v", users)
+	}
+	if got := l.Read(bundle + "/steps/who/1/out/map"); got != "0 65534 1\n" {
+		t.Errorf("the container's users are mapped as %q", got)
+	}
+	keys, _ := filepath.Glob(l.Path(".config/study/*.pub"))
+	l.Study(0, append([]string{"verify", bundle, "--key"}, keys...)...)
+	l.leftNothing()
+}
+
+// BenchmarkSlurmWaitingArms times whole runs of 8 arms, each of which waits 10 s
+// for its server, on one node and on two.
+func BenchmarkSlurmWaitingArms(b *testing.B) {
+	l := newLab(b)
+	l.writeSweep(1, 1, 0, "{}")
+	l.start("--dir", "warm").exits(0) // This packs the images.
+	l.writeSweep(8, 9, time.Second, "{}")
+	seconds := map[string]float64{}
+	for b.Loop() {
+		for _, partition := range []string{"one", "both"} {
+			began := time.Now()
+			l.start("--partition", partition, "--new").exits(0)
+			seconds[partition] += time.Since(began).Seconds()
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(seconds["one"]/float64(b.N), "s/one-node")
+	b.ReportMetric(seconds["both"]/float64(b.N), "s/two-nodes")
+	b.ReportMetric(seconds["both"]/seconds["one"], "ratio")
+}

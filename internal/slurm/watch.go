@@ -1,0 +1,122 @@
+package slurm
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+// beatEvery is how often agents are shown that the coordinator lives.
+const beatEvery = 30 * time.Second
+
+// watch keeps the jobs' states fresh, and the agents reassured, until unwatch.
+func (c *Cluster) watch() {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { c.keepPolling(ctx) })
+	running.Go(func() {
+		for ctx.Err() == nil {
+			_ = put(c.spool, beatFile, time.Now()) // There is no spool before the first job.
+			sleep(ctx, beatEvery)
+		}
+	})
+	c.unwatch = func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+// keepPolling asks about all jobs at once, and half again as seldom each time
+// that we have done nothing to change them. Reports do not wait for it.
+func (c *Cluster) keepPolling(ctx context.Context) {
+	for wait := c.fastest; ctx.Err() == nil; wait = min(wait*3/2, c.slowest) {
+		sleep(ctx, c.fastest)
+		c.mu.Lock()
+		idle, wake := !slices.ContainsFunc(c.jobs, (*job).unsettled), c.wake
+		if c.trouble != nil {
+			wake = nil // A controller in trouble is not helped by more questions.
+		}
+		c.mu.Unlock()
+		select {
+		case <-ctx.Done():
+			return
+		case <-wake:
+			wait = c.fastest
+		case <-time.After(wait - c.fastest):
+			if idle {
+				continue
+			}
+		}
+		err := c.poll(ctx)
+		c.mu.Lock()
+		c.trouble = err
+		c.mu.Unlock()
+	}
+}
+
+// unsettled reports whether Slurm may have more to say of a job.
+func (j *job) unsettled() bool { return j.status.holds() || j.status.state == "COMPLETING" }
+
+// hurry asks for a query as soon as that is polite.
+func (c *Cluster) hurry() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+// poll brings every job's status up to date, and cancels the jobs of this bundle
+// that are due to go, or that an earlier coordinator left and nobody wants.
+func (c *Cluster) poll(ctx context.Context) error {
+	asked := time.Now()
+	listed, err := squeue(ctx, c.tag)
+	if err != nil {
+		return err
+	}
+	var unwanted []string
+	c.mu.Lock()
+	for _, j := range c.jobs {
+		now, found := listed[j.name]
+		delete(listed, j.name)
+		switch {
+		case found:
+			j.status = now
+		case j.queued.IsZero() || j.queued.After(asked):
+		case j.unsettled():
+			j.status.state = gone
+		}
+		if found && now.holds() && !j.cancelAt.IsZero() && time.Now().After(j.cancelAt) {
+			unwanted = append(unwanted, now.id)
+		}
+	}
+	c.mu.Unlock()
+	for _, stray := range listed {
+		if stray.holds() {
+			unwanted = append(unwanted, stray.id)
+		}
+	}
+	return scancel(ctx, unwanted)
+}
+
+// cancelAll ends every job now, with one command.
+func (c *Cluster) cancelAll() {
+	c.submitting.Lock() // A job that is being submitted has no id yet.
+	defer c.submitting.Unlock()
+	var ids []string
+	c.mu.Lock()
+	for _, j := range c.jobs {
+		if j.status.id != "" && j.status.holds() && !j.cancelled {
+			ids, j.cancelled = append(ids, j.status.id), true
+		}
+	}
+	c.mu.Unlock()
+	_ = scancel(context.Background(), ids) // Close tries again, and says if it cannot.
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

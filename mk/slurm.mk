@@ -1,0 +1,14 @@
+.PHONY: test-slurm bench-slurm slurm-bin
+
+# Both need root, and the packages slurmctld, slurmd, slurm-client and iproute2.
+# They start Slurm in namespaces of their own, and use no cluster of the machine's.
+SLURM_TEST = STUDY_TEST_SLURM=1 STUDY_TEST_BIN=$(CURDIR)/bin/test/all $(GO) test ./internal/slurm -count=1 -timeout 10m
+
+test-slurm: slurm-bin
+	$(SLURM_TEST) -parallel 4 -run '^TestSlurm' $(TESTFLAGS)
+
+bench-slurm: slurm-bin
+	$(SLURM_TEST) -run '^$$' -bench '^BenchmarkSlurm' -benchtime 1x
+
+slurm-bin:
+	$(GO) build -o bin/test/all/ ./cmd/study ./internal/mock/mockserver

@@ -16,8 +16,8 @@ const module = "github.com/study-tool/study/"
 // upper lists the internal packages that may import the exported ones. Every
 // other package under internal/ is a leaf.
 var upper = []string{
-	"archive", "diff", "doctor", "e2e", "examples", "history", "identity", "keys", "node", "prepare", "recompute",
-	"report", "reproduce", "resolve", "runner", "runtimes", "screen", "slurm", "worker",
+	"archive", "bench", "diff", "doctor", "e2e", "examples", "history", "identity", "keys", "node", "prepare", "recompute",
+	"report", "reproduce", "resolve", "runner", "runtimes", "scaffold", "screen", "slurm", "worker",
 }
 
 func isLeaf(pkg string) bool {

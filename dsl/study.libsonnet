@@ -49,7 +49,7 @@ local value(name, field, argument) =
 
   // Rows to send: a path, a source, or {file | url | source, sha256, private, format, fields, tags}.
   suite(fields):: if type(fields) == 'object' && !('$type' in fields) then fields else { file: fields },
-  // Generated rows: {count, input_tokens, output_tokens, depth, seed}.
+  // Generated rows: {count, input_tokens, output_tokens, depth, seed, approximate}.
   synthetic(fields={}):: tagged('synthetic', fields),
 
   // A llama.cpp server: {model, image, context, slots, gpus, options, files, env, source}.

@@ -93,6 +93,8 @@ type Synthetic struct {
 	// Depth is the tokens of context that stand before each prompt.
 	Depth int   `json:"depth,omitempty"`
 	Seed  int64 `json:"seed,omitempty"`
+	// Approximate counts a word as a token where the server cannot count.
+	Approximate bool `json:"approximate,omitempty"`
 }
 
 // Value is an option or a variable. At most one field is set. In JSON it is

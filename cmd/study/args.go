@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"slices"
 	"strings"
 
@@ -10,57 +11,123 @@ import (
 	"github.com/study-tool/study/internal/suggest"
 )
 
-// flagsFirst moves a command's flags ahead of its arguments, where the flag
-// parser looks for them, so that users may write them on either side.
+// flagsFirst puts the command first and its flags ahead of its arguments, where
+// the parser looks for them, so that users may write flags anywhere.
 func flagsFirst(app *cli.App, args []string) []string {
-	if len(args) > 2 && args[1] == "--json" {
-		args = slices.Concat(args[:1], args[2:3], args[1:2], args[3:])
-	}
-	if len(args) < 2 || app.Command(args[1]) == nil || args[len(args)-1] == "--generate-bash-completion" {
+	at := slices.IndexFunc(args[1:], func(word string) bool { return app.Command(word) != nil }) + 1
+	if at == 0 || at > 1 && !strings.HasPrefix(args[1], "-") || app.Command(args[at]).SkipFlagParsing {
 		return args
 	}
-	takesValue := map[string]bool{}
-	for _, flag := range app.Command(args[1]).Flags {
-		if f, ok := flag.(cli.DocGenerationFlag); ok {
-			for _, name := range flag.Names() {
-				takesValue[name] = f.TakesValue()
-			}
-		}
+	start := []string{args[0], args[at]}
+	flags, rest, complete := splitWords(app.Command(args[at]), slices.Concat(args[1:at], args[at+1:]))
+	switch {
+	case slices.Contains(flags, "--help") || slices.Contains(flags, "-h"):
+		return append(start, "--help")
+	case !complete:
+		return append(start, flags...) // The parser says that a value is missing.
 	}
-	flags, rest := slices.Clone(args[:2]), []string{"--"}
-	for i := 2; i < len(args); i++ {
-		arg := args[i]
+	return slices.Concat(start, flags, []string{"--"}, rest)
+}
+
+// splitWords parts a command's flags, with their values, from its arguments.
+// They are not complete if the last flag lacks its value.
+func splitWords(command *cli.Command, words []string) (flags, rest []string, complete bool) {
+	for i := 0; i < len(words); i++ {
+		word := words[i]
 		switch {
-		case arg == "--":
-			return slices.Concat(flags, rest, args[i+1:])
-		case len(arg) < 2 || arg[0] != '-':
-			rest = append(rest, arg)
-		case !takesValue[strings.TrimLeft(arg, "-")]:
-			flags = append(flags, arg)
-		case i+1 == len(args):
-			return append(flags, arg) // The parser says that its value is missing.
+		case word == "--":
+			return flags, append(rest, words[i+1:]...), true
+		case len(word) < 2 || word[0] != '-':
+			rest = append(rest, word)
+		case len(word) > 2 && word[2] != '=' && word[1] >= 'A' && word[1] <= 'Z' && takesValue(command, word[:2]):
+			flags = append(flags, word[:2], word[2:]) // -Vslots=4
+		case !takesValue(command, word):
+			flags = append(flags, word)
+		case word == "--graph" && !namesFormat(words[i+1:]):
+			flags = append(flags, word, choices("graph")[0])
+		case i+1 == len(words):
+			return append(flags, word), rest, false
 		default:
-			flags, i = append(flags, arg, args[i+1]), i+1
+			flags, i = append(flags, word, words[i+1]), i+1
 		}
 	}
-	return append(flags, rest...)
+	return flags, rest, true
+}
+
+// namesFormat reports whether the words after --graph begin with a format, right
+// or wrong, and not with a flag or the study.
+func namesFormat(after []string) bool {
+	if len(after) == 0 {
+		return false
+	}
+	_, err := os.Lstat(after[0])
+	return slices.Contains(choices("graph"), after[0]) || err != nil && !strings.ContainsAny(after[0], "-./")
+}
+
+func takesValue(command *cli.Command, word string) bool {
+	return strings.HasPrefix(word, "-") && slices.ContainsFunc(command.Flags, func(flag cli.Flag) bool {
+		f, ok := flag.(cli.DocGenerationFlag)
+		return ok && f.TakesValue() && slices.Contains(flag.Names(), strings.TrimLeft(word, "-"))
+	})
+}
+
+// flagsElsewhere maps the names that other tools give a flag to ours.
+var flagsElsewhere = map[string]string{
+	"max-concurrency": "concurrency", "c": "concurrency", "m": "model", "token": "api-key-env", "time": "duration",
+	"max-tokens": "output-tokens", "output-len": "output-tokens", "input-len": "input-tokens", "prompt-tokens": "input-tokens",
+	"force": "new", "fresh": "new", "out": "dir", "output": "dir", "o": "dir", "set": "var", "key": "sign-key", "sign-key": "key",
 }
 
 func usageError(c *cli.Context, err error, _ bool) error {
 	help := strings.TrimSuffix("study "+c.Command.Name, " study") + " --help"
+	if name, ok := strings.CutPrefix(err.Error(), "flag needs an argument: -"); ok {
+		return fault.New(fault.Invalid, "%s needs a value", dashed(name)).WithHint("see `%s`", help)
+	}
 	name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
 	if !unknown {
-		return fault.New(fault.Invalid, "%w", err).WithHint("see `%s`", help)
+		message := strings.Replace(err.Error(), " for flag -", " for --", 1)
+		return fault.New(fault.Invalid, "%s", strings.Replace(message, "parse error", "expected a number", 1)).WithHint("see `%s`", help)
 	}
 	var names []string
 	for _, flag := range c.Command.Flags {
 		names = append(names, flag.Names()...)
 	}
-	invalid := fault.New(fault.Invalid, "no such flag: --%s", name)
-	if closest := suggest.Closest(name, names); closest != "" {
-		return invalid.WithHint("did you mean --%s?", closest)
+	closest := flagsElsewhere[name]
+	if !slices.Contains(names, closest) {
+		closest = suggest.Closest(name, names)
 	}
-	return invalid.WithHint("see `%s`", help)
+	invalid := fault.New(fault.Invalid, "no such flag: %s", dashed(name))
+	if closest != "" {
+		return invalid.WithHint("did you mean %s?", dashed(closest))
+	}
+	return invalid.WithHint("%s; see `%s`", usage(c), help)
+}
+
+func dashed(name string) string {
+	if len(name) == 1 {
+		return "-" + name
+	}
+	return "--" + name
+}
+
+func usage(c *cli.Context) string {
+	if c.Command.Name == c.App.Name {
+		return "usage: study COMMAND [flags]"
+	}
+	return "usage: " + c.Command.UsageText
+}
+
+func commandNames(app *cli.App) (names []string) {
+	for _, command := range app.VisibleCommands() {
+		names = append(names, command.Name)
+	}
+	return names
+}
+
+// commandsElsewhere maps the names that other tools give a command to ours.
+var commandsElsewhere = map[string]string{
+	"version": "--version", "resume": "run", "start": "run", "eval": "run", "new": "init", "create": "init",
+	"validate": "plan", "check": "verify", "compare": "diff", "ls": "status", "list": "status", "results": "show",
 }
 
 func unknownCommand(c *cli.Context) error {
@@ -69,14 +136,15 @@ func unknownCommand(c *cli.Context) error {
 	}
 	name := c.Args().First()
 	invalid := fault.New(fault.Invalid, "no such command: %s", name)
-	if strings.HasSuffix(name, ".jsonnet") {
-		return invalid.WithHint("did you mean `study run %s`?", name)
+	switch {
+	case strings.HasSuffix(name, ".jsonnet"):
+		return invalid.WithHint("did you mean `study run %s`?", quote(name))
+	case isURL(name):
+		return invalid.WithHint("did you mean `study bench %s`?", quote(name))
+	case commandsElsewhere[name] != "":
+		return invalid.WithHint("did you mean `study %s`?", commandsElsewhere[name])
 	}
-	var names []string
-	for _, command := range c.App.VisibleCommands() {
-		names = append(names, command.Name)
-	}
-	return invalid.WithHint("%s", suggest.Hint(name, "commands", names))
+	return invalid.WithHint("%s", suggest.Hint(name, "commands", commandNames(c.App)))
 }
 
 // arguments returns a command's arguments, which must be as its ArgsUsage
@@ -84,17 +152,24 @@ func unknownCommand(c *cli.Context) error {
 func arguments(c *cli.Context) ([]string, error) {
 	names := strings.Fields(c.Command.ArgsUsage)
 	args := c.Args().Slice()
-	usage := strings.TrimSpace("usage: study " + c.Command.Name + " [flags] " + c.Command.ArgsUsage)
 	if len(args) > len(names) {
-		return nil, fault.New(fault.Invalid, "unexpected argument %q", args[len(names)]).WithHint("%s", usage)
-	}
-	for _, name := range names[len(args):] {
-		if !strings.HasPrefix(name, "[") {
-			return nil, fault.New(fault.Invalid, "%s is missing", name).WithHint("%s", usage)
+		extra, hint := args[len(names)], usage(c)
+		if strings.Contains(extra, "=") && takesValue(c.Command, "-V") {
+			hint = "a parameter is set with -V " + quote(extra)
 		}
-		args = append(args, "")
+		return nil, fault.New(fault.Invalid, "unexpected argument %q", extra).WithHint("%s", hint)
 	}
-	return args, nil
+	for i, name := range names {
+		switch {
+		case i < len(args) && args[i] != "":
+			if err := checkArgument(name, args[i]); err != nil {
+				return nil, err
+			}
+		case !strings.HasPrefix(name, "["):
+			return nil, fault.New(fault.Invalid, "%s is missing", name).WithHint("%s", usage(c)+whereToFind(name, args))
+		}
+	}
+	return append(args, make([]string, len(names)-len(args))...), nil
 }
 
 // action adapts a command's function to the library, and checks its arguments.

@@ -19,7 +19,7 @@ func doctorCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "doctor",
 		Usage:       "say what works on this machine, and how to mend what does not",
-		Description: "It runs a real container under each runtime, and exits 4 if none that isolates works.",
+		Description: "It runs a real container under each runtime, and exits 4 if none that isolates works.\n\n   study doctor",
 		Flags:       []cli.Flag{jsonFlag()},
 		Action:      action(examine),
 	}

@@ -17,6 +17,9 @@ import (
 // errBad ends a command that has already printed why it is not good.
 var errBad = errors.New("bad")
 
+// errStopped ends an interrupted command that a second try would not resume.
+var errStopped = errors.New("stopped")
+
 // report prints an error with its hint, and returns the exit status for it.
 func report(err error) int {
 	code := fault.CodeOf(err)
@@ -24,10 +27,13 @@ func report(err error) int {
 	switch {
 	case err == nil, errors.Is(err, errBad):
 	case errors.Is(err, syscall.EPIPE): // The reader, such as head, has had enough.
+	case errors.Is(err, errStopped):
+		fmt.Fprintln(os.Stderr, "interrupted")
+		return int(fault.Interrupted)
 	case code == fault.Interrupted:
 		fmt.Fprintln(os.Stderr, "interrupted; the same command resumes")
 	case errors.As(err, &usage) && strings.HasPrefix(err.Error(), "No help topic"):
-		printError(err)
+		printError(fault.New(fault.Invalid, "%w", err).WithHint("`study help` lists the commands"))
 		return int(fault.Invalid)
 	default:
 		printError(err)

@@ -13,7 +13,7 @@ func ggufCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "gguf",
 		Usage:     "convert a Llama checkpoint in safetensors to GGUF",
-		ArgsUsage: "DIR FILE",
+		ArgsUsage: "DIR GGUF",
 		Hidden:    true,
 		Action:    action(func(_ *cli.Context, args []string) error { return gguf.Convert(args[0], args[1]) }),
 	}

@@ -7,11 +7,13 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/study-tool/study/internal/build"
+	"github.com/study-tool/study/internal/progress"
 	"github.com/study-tool/study/internal/runtimes"
 	"github.com/study-tool/study/internal/worker"
 )
@@ -31,10 +33,17 @@ func main() {
 }
 
 func run(args []string) (status int) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	// After one signal the next ends study at once; its containers follow it.
-	context.AfterFunc(ctx, stop)
+	context.AfterFunc(ctx, func() {
+		progress.Interrupt("stopping, and signing what was done; a second Ctrl-C quits at once")
+		stop()
+	})
 	defer exitOnPanic(&status)
 	app := newApp()
 	return report(app.RunContext(ctx, flagsFirst(app, args)))
@@ -48,10 +57,14 @@ func newApp() *cli.App {
 		Description: `A Jsonnet file describes a study. "study run" runs each step in a container and
 signs all that happens into a bundle, which "study verify" checks and recomputes.
 
+   study bench localhost:8000   # measure a server that is running
+   study init first             # write a study to start from
+   study run first              # run it, or resume it
+   study verify runs/first      # check what it left
+
 Exit status: 0 good; 1 a step, check or verification failed; 2 invalid input;
 3 resume refused; 4 this machine cannot do it; 130 interrupted.`,
 		Action:                    unknownCommand,
-		EnableBashCompletion:      true,
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {},
 		OnUsageError:              usageError,
@@ -60,6 +73,12 @@ Exit status: 0 good; 1 a step, check or verification failed; 2 invalid input;
 		command := newCommand()
 		command.OnUsageError = usageError
 		command.HideHelpCommand = true
+		command.UsageText = strings.TrimSpace("study " + command.Name + " [flags] " + command.ArgsUsage)
+		for _, flag := range command.Flags {
+			if f, ok := flag.(*cli.BoolFlag); ok {
+				f.DisableDefaultText = true
+			}
+		}
 		app.Commands = append(app.Commands, command)
 	}
 	return app

@@ -24,9 +24,9 @@ func planCommand() *cli.Command {
 		Description: `It starts, downloads and writes nothing, and exits 3 where a run would be refused.
 
    study plan study.jsonnet -V slots=4
-   study plan study.jsonnet --graph mermaid`,
+   study plan study.jsonnet --graph`,
 		Flags: slices.Concat(folderFlags(), []cli.Flag{
-			&cli.StringFlag{Name: "graph", Usage: "print only the graph, as `FORMAT`: mermaid or dot"},
+			&cli.StringFlag{Name: "graph", Usage: "print only the graph, as mermaid, or as the `FORMAT` that follows: mermaid or dot"},
 			&cli.StringFlag{Name: "sign-key", Usage: "foresee a run that signs with the key in `FILE`"},
 			jsonFlag(),
 		}, studyFlags()),

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -15,11 +16,17 @@ import (
 
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print the result as JSON"} }
 
+// printJSON also escapes the controls that JSON allows and a terminal obeys.
 func printJSON[T any](value T) error {
-	enc := json.NewEncoder(os.Stdout)
+	var out bytes.Buffer
+	enc := json.NewEncoder(&out)
 	enc.SetEscapeHTML(false)
 	enc.SetIndent("", "  ")
-	return enc.Encode(value)
+	if err := enc.Encode(value); err != nil {
+		return err
+	}
+	_, err := os.Stdout.Write(text.CleanJSON(out.Bytes()))
+	return err
 }
 
 // printTable aligns rows, whose cells may hold anyone's text.
@@ -37,4 +44,4 @@ func quote(word string) string {
 }
 
 // newProgress returns the display of a command's progress, which must be closed.
-func newProgress() progress.Sink { return progress.Plain(os.Stderr) }
+func newProgress() progress.Sink { return progress.New(os.Stderr) }

@@ -1,15 +1,18 @@
 package main
 
 import (
+	"path/filepath"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/hash"
 	"github.com/study-tool/study/internal/prepare"
 	"github.com/study-tool/study/internal/progress"
 	"github.com/study-tool/study/internal/resolve"
+	"github.com/study-tool/study/internal/scaffold"
 )
 
 // studyFlags are those of every command that reads a study file.
@@ -42,12 +45,18 @@ func loadStudy(c *cli.Context, file string, offline bool, sink progress.Sink) (*
 	if err != nil {
 		return nil, nil, err
 	}
+	if copied := scaffold.StaleLibrary(study.Dir); copied != "" {
+		sink.Note(copied + " differs from the built-in library, and is not used; to renew it, delete it and run `study init --library` there")
+	}
 	inputs, err := prepareStudy(c, study, offline, sink)
 	return study, inputs, err
 }
 
 func prepareStudy(c *cli.Context, study *dsl.Study, offline bool, sink progress.Sink) (*prepare.Inputs, error) {
-	return prepare.Study(c.Context, study, prepare.Options{
+	ctx := hash.WithProgress(c.Context, func(path string, done, total int64) {
+		sink.Count("hashing "+filepath.Base(path), progress.Bytes, done, total)
+	})
+	return prepare.Study(ctx, study, prepare.Options{
 		Search: c.StringSlice("input"),
 		Options: resolve.Options{
 			Locked: c.Bool("locked"), Rehash: c.Bool("rehash"), Offline: offline, Note: sink.Note,

@@ -7,8 +7,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -22,7 +24,7 @@ import (
 //
 //	exits N PROGRAM ARGS…   run a program that must end with status N
 //	needs PROGRAM…          skip without them, or fail under CI=true
-//	endpoint                serve a mock on loopback, at $URL
+//	endpoint [stopped]      serve a mock on loopback, at $URL, or refuse connections there
 //	tinymodel FILE          write a GGUF of random weights
 //	replace FILE OLD NEW    edit a file, which must hold OLD
 //	flip FILE               change one bit in the middle of a file
@@ -72,7 +74,18 @@ func needs(ts *testscript.TestScript, _ bool, programs []string) {
 // tKey holds a script's test among its values.
 type tKey struct{}
 
-func endpoint(ts *testscript.TestScript, _ bool, _ []string) {
+func endpoint(ts *testscript.TestScript, _ bool, args []string) {
+	if slices.Contains(args, "stopped") {
+		// A socket that is bound but does not listen keeps the port from others.
+		fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+		ts.Check(err)
+		ts.Defer(func() { _ = syscall.Close(fd) })
+		ts.Check(syscall.Bind(fd, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
+		bound, err := syscall.Getsockname(fd)
+		ts.Check(err)
+		ts.Setenv("URL", fmt.Sprintf("http://127.0.0.1:%d/v1", bound.(*syscall.SockaddrInet4).Port))
+		return
+	}
 	server := httptest.NewServer(mock.New(mock.Options{}))
 	ts.Defer(server.Close)
 	ts.Setenv("URL", server.URL+"/v1")

@@ -89,7 +89,7 @@ func Read(ctx context.Context, path string) (Sum, error) {
 	}
 	defer f.Close()
 	h := sha256.New()
-	if _, err := Copy(ctx, h, f); err != nil {
+	if _, err := Copy(ctx, metered(ctx, h, path, before.Size()), f); err != nil {
 		return Sum{}, err
 	}
 	after, err := f.Stat()

@@ -2,18 +2,23 @@
 package keys
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
+	"syscall"
 
 	"golang.org/x/term"
 
 	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/internal/dirs"
 	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/progress"
 )
 
 // passwordEnv is cosign's variable for a key's password.
@@ -34,7 +39,10 @@ type Signing struct {
 // ForSigning returns the key at path or, if that is empty, the user's own,
 // which it makes at first use and reports through note.
 func ForSigning(path string, note func(string)) (*Signing, error) {
-	load := func() (*attest.Signer, error) { return unlock(path) }
+	load := func() (*attest.Signer, error) {
+		defer debug.FreeOSMemory() // scrypt takes more memory than the rest of a run.
+		return unlock(path)
+	}
 	if path == "" {
 		if err := makeOwn(note); err != nil {
 			return nil, err
@@ -56,15 +64,14 @@ func ForSigning(path string, note func(string)) (*Signing, error) {
 	return s, nil
 }
 
-// makeOwn makes the user's key. It has no password, like a default SSH key: the
-// file's mode guards it, and a run must be able to resume with nobody there.
+// makeOwn makes the user's key, unless there is one.
 func makeOwn(note func(string)) error {
 	if _, err := os.Stat(ownPrefix() + ".key"); !errors.Is(err, fs.ErrNotExist) {
 		return nil //nolint:nilerr // Reading the key will say what is wrong with it.
 	}
 	err := os.MkdirAll(dirs.Config(), 0o700)
 	if err == nil {
-		err = attest.GenerateKey(ownPrefix(), nil)
+		err = generatePlain(ownPrefix())
 	}
 	switch {
 	case errors.Is(err, fs.ErrExist): // Another run got there first.
@@ -111,10 +118,32 @@ func NewPassword() ([]byte, error) {
 	return first, err
 }
 
+// ask reads a password. A signal does not end the read, so that is left behind,
+// and the terminal gets its echo back here.
 func ask(prompt string) ([]byte, error) {
+	defer progress.Pause()()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	fd := int(os.Stdin.Fd())
+	before, err := term.GetState(fd)
+	if err != nil {
+		return nil, err
+	}
 	fmt.Fprint(os.Stderr, prompt)
 	defer fmt.Fprintln(os.Stderr)
-	return term.ReadPassword(int(os.Stdin.Fd()))
+	var password []byte
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		password, err = term.ReadPassword(fd)
+		read <- err
+	}()
+	select {
+	case err := <-read:
+		return password, err
+	case <-ctx.Done():
+		return nil, errors.Join(context.Canceled, term.Restore(fd, before))
+	}
 }
 
 // Own returns the public half of the user's own key, or nil if there is none.

@@ -50,6 +50,9 @@ func (p *plain) Count(what string, unit Unit, done, total int64) {
 	p.mu.Unlock()
 	switch {
 	case !due:
+	case unit == Seconds && done >= total:
+	case unit == Bytes && total <= 0:
+		p.Note(fmt.Sprintf("%s: %d MiB", what, done>>20))
 	case unit == Bytes:
 		p.Note(fmt.Sprintf("%s: %d of %d MiB", what, done>>20, total>>20))
 	case total == 0:

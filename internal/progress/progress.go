@@ -22,6 +22,8 @@ type Unit string
 const (
 	Bytes    Unit = "bytes"
 	Requests Unit = "requests"
+	// Seconds counts time that was planned, which may well be overrun.
+	Seconds Unit = "seconds"
 )
 
 // Sink takes the news of a run. It is safe for concurrent use, and shows any
@@ -36,6 +38,7 @@ type Sink interface {
 	Count(what string, unit Unit, done, total int64)
 	// Note is a line that stays on the screen.
 	Note(text string)
-	// Close ends the display, so that results can be printed.
+	// Close ends the display, so that results can be printed. It may be called
+	// again, and later news is written as plain lines.
 	Close()
 }

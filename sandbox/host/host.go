@@ -74,6 +74,12 @@ func (e *engine) start(name string, spec *sandbox.Spec, v *view) (*life.Process,
 	if err := showGPUs(spec, env); err != nil {
 		return nil, err
 	}
+	// The image's certificates are not mounted here, so those that the user named must be.
+	if bundle := os.Getenv("SSL_CERT_FILE"); bundle != "" && spec.HostNetwork {
+		if abs, err := filepath.Abs(bundle); err == nil {
+			env["SSL_CERT_FILE"] = abs
+		}
+	}
 	cmd := &exec.Cmd{Dir: v.workDir(), SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 	var err error
 	if cmd.Path, cmd.Args, err = e.loaders.command(v, env); err != nil {

@@ -56,11 +56,18 @@ type requests struct {
 
 func newRequests(m *dsl.Measure, e *engine.Engine) (*requests, error) {
 	q := &requests{m: m, base: e.RequestDefaults(m.Stream), dictated: fields{}}
+	s := m.Suite.Synthetic
+	if s != nil {
+		q.dictated = e.ExactOutput(s.OutputTokens)
+	}
+	if s != nil && s.Approximate { // The study may take it out, for a server that refuses it.
+		q.base["ignore_eos"] = q.dictated["ignore_eos"]
+		delete(q.dictated, "ignore_eos")
+	}
 	if err := q.base.overlay(m.Request); err != nil {
 		return nil, err
 	}
-	if s := m.Suite.Synthetic; s != nil {
-		q.dictated = e.ExactOutput(s.OutputTokens)
+	if s != nil {
 		delete(q.base, "max_completion_tokens")
 	}
 	q.dictated["stream"] = strconv.AppendBool(nil, m.Stream)

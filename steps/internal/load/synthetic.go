@@ -24,7 +24,11 @@ const (
 	// At most checkedRows prompts and about checkedTokens tokens are counted.
 	checkedRows   = 32
 	checkedTokens = 1 << 17
+
+	inexactHint = "give this server a suite from a file, or set approximate: true"
 )
+
+var errNoText = errors.New("no text was found")
 
 const commonWords = `the of and to in is that it for on with as was at by be this from or an are not but had has
 	they we you he she all one two can will if so out up new more some time year day way man work life world hand
@@ -60,11 +64,21 @@ func newSynthetic(ctx context.Context, plan *dsl.Synthetic, api string, e *engin
 		return len(ids), err
 	}}
 	err := s.calibrate()
-	if errors.Is(err, engine.ErrUnsupported) {
-		err = fault.New(fault.Failed, "a synthetic suite needs the server's tokenizer: %w", err).
-			WithHint("give this server a suite from a file")
+	switch {
+	case plan.Approximate && (engine.Answered(err) || errors.Is(err, errNoText)):
+		s.units, s.overhead = words(), 1
+		return s, nil
+	case errors.Is(err, engine.ErrUnsupported):
+		err = fault.New(fault.Failed, "a synthetic suite needs the server's tokenizer: %w", err).WithHint(inexactHint)
 	}
 	return s, err
+}
+
+func words() (units []string) {
+	for word := range strings.FieldsSeq(commonWords) {
+		units = append(units, " "+word)
+	}
+	return units
 }
 
 func (s *synthetic) calibrate() (err error) {
@@ -75,12 +89,8 @@ func (s *synthetic) calibrate() (err error) {
 		return fault.New(fault.Invalid, "input_tokens is %d, and this server's template alone takes %d", s.InputTokens, s.overhead).
 			WithHint("ask for more, or set api: 'completions'")
 	}
-	var words []string
-	for word := range strings.FieldsSeq(commonWords) {
-		words = append(words, " "+word)
-	}
 	// Letters serve a tokenizer that has no words.
-	for _, candidates := range [][]string{words, strings.Split("abcdefghijklmnopqrstuvwxyz", "")} {
+	for _, candidates := range [][]string{words(), strings.Split("abcdefghijklmnopqrstuvwxyz", "")} {
 		if s.units, err = s.single(candidates); err != nil {
 			return err
 		}
@@ -90,8 +100,8 @@ func (s *synthetic) calibrate() (err error) {
 			}
 		}
 	}
-	return fault.New(fault.Failed, "no text was found that this server's tokenizer cuts into exactly %d tokens", s.InputTokens+s.Depth).
-		WithHint("give this server a suite from a file")
+	return fault.New(fault.Failed, "%w that this server's tokenizer cuts into exactly %d tokens", errNoText, s.InputTokens+s.Depth).
+		WithHint(inexactHint)
 }
 
 // single returns the candidates that take one token, halving the list until

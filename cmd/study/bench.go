@@ -1,0 +1,187 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+	"github.com/urfave/cli/v2"
+
+	"github.com/study-tool/study/internal/bench"
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/history"
+	"github.com/study-tool/study/internal/node"
+	"github.com/study-tool/study/internal/prepare"
+	"github.com/study-tool/study/internal/progress"
+	"github.com/study-tool/study/internal/runner"
+	"github.com/study-tool/study/internal/text"
+)
+
+func init() { register(benchCommand) }
+
+func benchCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "bench",
+		Usage:     "measure a running server's speed, with nothing to set up",
+		ArgsUsage: "URL",
+		Description: `The server speaks the OpenAI API. Each bench measures afresh, and leaves a signed bundle.
+
+   study bench localhost:8000
+   study bench localhost:8000 --concurrency 1,4 --duration 30s --save bench.jsonnet
+   study bench https://HOST/v1 --model NAME --api-key-env API_KEY`,
+		Flags: slices.Concat([]cli.Flag{
+			&cli.StringFlag{Name: "model", Usage: "ask for the model `NAME` (default: the one that the server lists)"},
+			&cli.StringFlag{Name: "api-key-env", Usage: "send the API key in the variable `NAME`; only the name is stored"},
+			&cli.StringFlag{Name: "duration", Value: "90s", Usage: "measure for about `TIME` in all"},
+			&cli.StringFlag{Name: "concurrency", Value: "1,8,32", Usage: "measure with each of `LIST` requests open at once"},
+			&cli.IntFlag{Name: "input-tokens", Value: 512, Usage: "send prompts of `N` tokens"},
+			&cli.IntFlag{Name: "output-tokens", Value: 128, Usage: "ask for replies of `N` tokens"},
+			&cli.StringFlag{Name: "dir", Usage: "keep the bundle in `DIR`, or beside it if that holds one (default: runs/bench-DATE)"},
+			&cli.StringFlag{Name: "save", Usage: "write the study to a new `FILE`, to read, change and run"},
+			jsonFlag(),
+		}, signFlags(), []cli.Flag{trustedRootFlag()}),
+		Action: action(benchServer),
+	}
+}
+
+// benchJSON is what `study bench --json` prints.
+type benchJSON struct {
+	OK   bool          `json:"ok"`
+	Dir  string        `json:"dir"`
+	Seal digest.Digest `json:"seal"`
+	*bench.Report
+	Problems []history.Problem `json:"problems"`
+}
+
+func benchOptions(c *cli.Context, url string) (opts bench.Options, err error) {
+	opts = bench.Options{
+		URL: url, Model: c.String("model"), KeyEnv: c.String("api-key-env"), MayDrop: !c.IsSet("concurrency"),
+		InputTokens: c.Int("input-tokens"), OutputTokens: c.Int("output-tokens"),
+	}
+	if _, err := os.Lstat(c.String("save")); err == nil {
+		return opts, saveError(&fs.PathError{Op: "create", Path: c.String("save"), Err: fs.ErrExist})
+	}
+	if opts.Duration, err = bench.ParseDuration(c.String("duration")); err != nil {
+		return opts, err
+	}
+	opts.Concurrency, err = bench.ParseConcurrency(c.String("concurrency"))
+	return opts, err
+}
+
+func benchServer(c *cli.Context, args []string) (err error) {
+	defer func() {
+		if fault.CodeOf(err) == fault.Interrupted {
+			err = errStopped
+		}
+	}()
+	wanted, err := benchOptions(c, args[0])
+	if err != nil {
+		return err
+	}
+	// Only study's own worker runs, so there is nothing to isolate.
+	opts := runner.Options{Node: node.Options{Runtime: "host"}, Progress: newProgress()}
+	defer opts.Progress.Close()
+	design, err := bench.Design(c.Context, wanted, opts.Progress)
+	if err != nil {
+		return err
+	}
+	verifyFlags, err := signWith(c, &opts)
+	if err != nil {
+		return err
+	}
+	if file := c.String("save"); file != "" {
+		if err := saveStudy(file, design.Source()); err != nil {
+			return saveError(err)
+		}
+	}
+	opts.Dir = benchFolder(c.String("dir"), opts.Progress)
+	result, err := runBench(c.Context, design, opts)
+	opts.Progress.Close()
+	if err != nil {
+		return err
+	}
+	report, err := design.Read(result.View)
+	if err != nil {
+		return err
+	}
+	return printBench(c, benchJSON{len(result.Problems) == 0, opts.Dir, result.Seal, report, append([]history.Problem{}, result.Problems...)}, verifyFlags)
+}
+
+func runBench(ctx context.Context, design *bench.Study, opts runner.Options) (*runner.Result, error) {
+	// The study's lock is written here, and kept in the bundle.
+	scratch, err := os.MkdirTemp("", "study-bench-")
+	if err != nil {
+		return nil, fault.New(fault.Machine, "%w", err).WithHint("set TMPDIR to a folder that you can write")
+	}
+	defer os.RemoveAll(scratch)
+	if opts.Study, err = design.Compile(ctx, scratch); err != nil {
+		return nil, err
+	}
+	inputs, err := prepare.Study(ctx, opts.Study, prepare.Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer inputs.Close()
+	opts.Inputs = inputs
+	expected := max(design.Expected().Round(time.Second), time.Second)
+	opts.Progress.Note(fmt.Sprintf("measuring %s for about %v, into %s", text.Excerpt(design.Model, 200), expected, opts.Dir))
+	defer progress.Countdown(opts.Progress, "measuring", expected)()
+	return runner.Run(ctx, opts)
+}
+
+// benchFolder never returns a bundle's folder, where a run would resume.
+func benchFolder(dir string, sink progress.Sink) string {
+	if dir == "" {
+		return datedFolder(filepath.Join("runs", "bench"))
+	}
+	if !holdsBundle(dir) {
+		return dir
+	}
+	sink.Note(dir + " holds a bundle, which is kept")
+	if abs, err := filepath.Abs(dir); err == nil && !filepath.IsLocal(dir) || filepath.Clean(dir) == "." {
+		dir = abs
+	}
+	return datedFolder(dir)
+}
+
+func saveStudy(file string, source []byte) error {
+	f, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(source)
+	return errors.Join(err, f.Close())
+}
+
+func saveError(err error) error {
+	return fault.New(fault.Invalid, "--save: %w", err).WithHint("name a new file in a folder that exists; none is ever replaced")
+}
+
+func printBench(c *cli.Context, out benchJSON, verifyFlags string) (err error) {
+	if c.Bool("json") {
+		err = printJSON(out)
+	} else {
+		fmt.Printf("\n%s\n", out.Text())
+		for _, p := range out.Problems {
+			fmt.Printf("FAILED  %s: %s\n", p.Step, text.Clean(p.Reason))
+		}
+		if out.OK {
+			fmt.Printf("Sealed %s. To check it:\n  study verify %s%s\n", out.Seal, quote(out.Dir), verifyFlags)
+		} else {
+			fmt.Printf("What happened is signed; `study status %s` lists it.\n", quote(out.Dir))
+		}
+		if file := c.String("save"); file != "" {
+			fmt.Printf("To change the study and run it again:\n  study run %s --new\n", quote(file))
+		}
+	}
+	if err == nil && !out.OK {
+		return errBad
+	}
+	return err
+}

@@ -1,0 +1,11 @@
+local servers = {
+  // Each measurement gets a fresh server, in a container with no network. The first run
+  // pins the engine's image and the model's revision in study.lock; commit that file.
+  model: s.sglang({
+    model: s.huggingface({ repo: repo, include: ['*.json', '*.safetensors', '*.txt'] }),  // or s.dir('weights')
+    context: 1024,  // tokens for each request
+    slots: 4,  // requests at once
+    gpus: 1,  // a count; --gpu picks the cards
+    options: {},  // SGLang's own flags, as in { mem_fraction_static: 0.8 }
+  }),
+};

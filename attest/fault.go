@@ -21,7 +21,7 @@ type Fault struct {
 	Hint    string `json:"hint,omitempty"`
 }
 
-// The codes of a [Fault]. docs/bundle.md says when each is given.
+// The codes of a [Fault]. docs/verifying.md says when each is given.
 const (
 	Malformed        = "malformed"
 	WrongType        = "wrong_type"

@@ -3,11 +3,17 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/study-tool/study/internal/archive"
+	"github.com/study-tool/study/internal/fault"
 	"github.com/study-tool/study/internal/recompute"
+	"github.com/study-tool/study/internal/screen"
 	"github.com/study-tool/study/internal/text"
 )
 
@@ -22,12 +28,20 @@ func verifyCommand() *cli.Command {
 
    study verify runs/quickstart
    study verify submission.tar.zst --key lab.pub --policy policy.jsonnet`,
-		Flags:  append(trustFlags(), jsonFlag()),
+		Flags: append(trustFlags(), jsonFlag(),
+			&cli.StringFlag{Name: "markdown", Usage: "write a summary for CI to `FILE`; - is standard output"},
+			&cli.StringFlag{Name: "junit", Usage: "write JUnit XML to `FILE`; - is standard output"},
+		),
 		Action: action(verifyBundle),
 	}
 }
 
 func verifyBundle(c *cli.Context, args []string) error {
+	markdown, junit := c.String("markdown"), c.String("junit")
+	piped := markdown == "-" || junit == "-"
+	if (markdown != "" && markdown == junit) || (piped && c.Bool("json")) {
+		return fault.New(fault.Invalid, "two reports cannot go to one place").WithHint("give --markdown and --junit a file each")
+	}
 	opts, err := trustOptions(c)
 	if err != nil {
 		return err
@@ -37,7 +51,39 @@ func verifyBundle(c *cli.Context, args []string) error {
 		return err
 	}
 	defer cleanup()
-	return printVerified(c, report)
+	err = errors.Join(writeForCI(junit, report.JUnit), writeForCI(markdown, func(w io.Writer) error {
+		var figures strings.Builder
+		if report.Authentic() && !report.View.Blinded() { // No forged figure is shown.
+			if err := screen.Figures(&figures, report.View); err != nil {
+				return err
+			}
+		}
+		return report.Markdown(w, figures.String())
+	}))
+	switch {
+	case err != nil:
+		return err
+	case !piped:
+		return printVerified(c, report)
+	case !report.OK:
+		return errBad
+	}
+	return nil
+}
+
+// writeForCI writes a report to the named file, if one is named.
+func writeForCI(name string, write func(io.Writer) error) error {
+	switch name {
+	case "":
+		return nil
+	case "-":
+		return write(os.Stdout)
+	}
+	f, err := os.Create(name)
+	if err != nil {
+		return fault.New(fault.Invalid, "cannot write the report: %w", err)
+	}
+	return errors.Join(write(f), f.Close())
 }
 
 // printVerified prints a verification, and returns errBad if it is not good.
@@ -75,6 +121,16 @@ func printVerification(r *recompute.Report) {
 		fmt.Printf("VERIFIED  %s\n", r.Name)
 		fmt.Printf("  signer      %s\n  seal        %s\n", text.Clean(r.Signer), r.Seal)
 		fmt.Printf("  checked     %d ledger entries, %d files\n  recomputed  %d results\n", r.Entries, r.Files, len(r.Recomputed))
+		if r.Reproduces != "" {
+			fmt.Printf("  runs again  %s\n", text.Clean(r.Reproduces.String()))
+		}
+		for _, stamp := range r.Timestamps {
+			if stamp.Time.IsZero() {
+				fmt.Printf("  note: plan %d has a timestamp that was not checked; --trusted-root checks it\n", stamp.Plan)
+			} else {
+				fmt.Printf("  timestamp   plan %d existed by %s\n", stamp.Plan, stamp.Time.UTC().Format(time.RFC3339))
+			}
+		}
 	} else {
 		fmt.Printf("NOT VERIFIED  %d fault(s)\n", len(r.Faults))
 	}

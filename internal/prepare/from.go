@@ -22,6 +22,7 @@ import (
 	"github.com/study-tool/study/internal/recompute"
 	"github.com/study-tool/study/internal/resolve"
 	"github.com/study-tool/study/internal/suggest"
+	"github.com/study-tool/study/internal/text"
 )
 
 // lender is another bundle, verified.
@@ -30,13 +31,13 @@ type lender struct {
 	cleanup func()
 }
 
-// borrowAll pins each s.from step to its bundle's seal, and turns those that
-// name a server into that server.
-func (in *Inputs) borrowAll(ctx context.Context, study *dsl.Study, opts Options) error {
+// borrowAll pins each wanted s.from step to its bundle's seal, and turns those
+// that name a server into that server.
+func (in *Inputs) borrowAll(ctx context.Context, study *dsl.Study, opts Options, wanted func(id string, from *dsl.From) bool) error {
 	plan, changed := study.Plan, false
 	for _, id := range slices.Sorted(maps.Keys(plan.Steps)) {
 		step := plan.Steps[id]
-		if step.From == nil {
+		if step.From == nil || !wanted(id, step.From) {
 			continue
 		}
 		if err := in.borrow(ctx, study.Dir, step, opts); err != nil {
@@ -83,26 +84,28 @@ func (in *Inputs) borrow(ctx context.Context, dir string, step *dsl.Step, opts O
 	return nil
 }
 
-func (in *Inputs) open(ctx context.Context, dir string, from *dsl.From) (*lender, error) {
-	within := func(p string) string {
-		if filepath.IsAbs(p) || strings.HasPrefix(p, "oci://") {
-			return p
-		}
-		return filepath.Join(dir, p)
+// within returns where a path of the study in dir leads.
+func within(dir, p string) string {
+	if filepath.IsAbs(p) || strings.HasPrefix(p, "oci://") {
+		return p
 	}
+	return filepath.Join(dir, p)
+}
+
+func (in *Inputs) open(ctx context.Context, dir string, from *dsl.From) (*lender, error) {
 	name := from.Bundle + "\x00" + from.Key
 	if l := in.bundles[name]; l != nil {
 		return l, nil
 	}
 	var paths []string
 	if from.Key != "" {
-		paths = []string{within(from.Key)}
+		paths = []string{within(dir, from.Key)}
 	}
 	trusted, err := keys.Trusted(paths...)
 	if err != nil {
 		return nil, err
 	}
-	folder, cleanup, err := archive.Open(ctx, within(from.Bundle))
+	folder, cleanup, err := archive.Open(ctx, within(dir, from.Bundle))
 	if err != nil {
 		return nil, err
 	}
@@ -154,10 +157,11 @@ func (in *Inputs) borrowServer(ctx context.Context, l *lender, step *dsl.Step, o
 	if err != nil {
 		return err
 	}
+	in.steps[step], in.images[step.Image()] = found, found
 	if len(missing) > 0 && !opts.Offline {
 		var lines []string
 		for _, m := range missing {
-			lines = append(lines, m.String())
+			lines = append(lines, text.Clean(m.String()))
 		}
 		return fault.New(fault.Machine, "this machine lacks what %q in %s needs:\n  %s", from.Step, from.Bundle, strings.Join(lines, "\n  ")).
 			WithHint("supply files with --input PATH, or ask for a bundle exported --with-images")
@@ -165,7 +169,6 @@ func (in *Inputs) borrowServer(ctx context.Context, l *lender, step *dsl.Step, o
 	for _, source := range step.Sources() {
 		in.paths[source] = found.Path(source)
 	}
-	in.steps[step], in.images[step.Image()] = found, found
 	return nil
 }
 

@@ -39,7 +39,7 @@ func Study(ctx context.Context, study *dsl.Study, opts Options) (_ *Inputs, err 
 		return nil, err
 	}
 	in := Resolved(own)
-	if err := in.borrowAll(ctx, study, opts); err != nil {
+	if err := in.borrowAll(ctx, study, opts, func(string, *dsl.From) bool { return true }); err != nil {
 		return nil, errors.Join(err, in.Close())
 	}
 	return in, nil
@@ -71,11 +71,11 @@ func (in *Inputs) Image(ctx context.Context, image *dsl.Image) (*sandbox.Image, 
 }
 
 // Recheck names each input of a step that is no longer what was hashed.
-func (in *Inputs) Recheck(step *dsl.Step) error {
+func (in *Inputs) Recheck(step *dsl.Step, skip func(*dsl.Source) bool) error {
 	if from, ok := in.steps[step]; ok {
-		return from.Recheck(step)
+		return from.Recheck(step, skip)
 	}
-	return in.own.Recheck(step)
+	return in.own.Recheck(step, skip)
 }
 
 // Lock returns the contents of study.lock.

@@ -3,6 +3,8 @@ package recompute
 import (
 	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"path"
@@ -18,6 +20,7 @@ import (
 	"github.com/study-tool/study/internal/record"
 	"github.com/study-tool/study/internal/worker"
 	"github.com/study-tool/study/steps"
+	"github.com/study-tool/study/steps/measure"
 )
 
 // job is a finished attempt whose pure half is to be run again.
@@ -57,7 +60,7 @@ func (v *verifier) recompute(ctx context.Context) error {
 		j.out = &outputs{files: map[string]*output{}}
 		group.Go(func() error {
 			if ctx.Err() == nil {
-				j.err = worker.DeriveTo(j.Job, j.out)
+				j.err = j.derive(ctx)
 			}
 			return ctx.Err()
 		})
@@ -73,6 +76,19 @@ func (v *verifier) recompute(ctx context.Context) error {
 	return nil
 }
 
+// derive runs the step's pure half, and audits its records if it has any.
+func (j *job) derive(ctx context.Context) (err error) {
+	if !j.Step.HasRecords() {
+		return worker.DeriveTo(j.Job, j.out)
+	}
+	defer func() { // These are a stranger's records, and there must still be a verdict.
+		if p := recover(); p != nil {
+			err = fmt.Errorf("a fault in study itself: %v", p)
+		}
+	}()
+	return measure.Audit(ctx, j.Job, j.out)
+}
+
 // lacks says which input of a job is not at hand, and whether the rest of the
 // result can be recomputed all the same.
 func (j *job) lacks() (what string, anyway bool) {
@@ -86,6 +102,10 @@ func (j *job) lacks() (what string, anyway bool) {
 		return "its choice of rows needs the suite, which is not in the bundle" + bring, false
 	case noSuite && step.Kind != dsl.KindProbe && j.scored():
 		return "its scores need the suite, which is not in the bundle" + bring, true
+	case noSuite && step.Kind != dsl.KindProbe:
+		return "its records cannot be held against the suite, which is not in the bundle" + bring, true
+	case step.Records != nil && j.File == "":
+		return "the file that it imports is not in the bundle" + bring, true
 	}
 	return "", false
 }
@@ -115,6 +135,10 @@ func (v *verifier) reads(j *job, folders map[string]bool) bool {
 
 func (v *verifier) compare(j *job) {
 	a := v.history.Find(j.attempt)
+	if errors.Is(j.err, measure.ErrMismatch) {
+		v.fault(RecordsMismatch, a.Path(), "%v", j.err)
+		return
+	}
 	if j.err != nil {
 		v.fault(RecomputeFailed, a.Path(), "its result cannot be recomputed: %v", j.err)
 		return
@@ -134,8 +158,8 @@ func (v *verifier) compare(j *job) {
 	}
 	// Readers join whatever scores they find, so none may be there unasked.
 	scores := a.Path() + "/" + record.ScoresFile
-	if signed[scores] != "" && j.out.files[record.ScoresFile] == nil && j.Step.Measure != nil && !j.scored() {
-		v.fault(RecomputeDiffers, scores, "the plan names no scorer for this step")
+	if signed[scores] != "" && j.out.files[record.ScoresFile] == nil && j.Step.Measure != nil && (!j.scored() || j.Step.Kind == dsl.KindProbe) {
+		v.fault(RecomputeDiffers, scores, "the plan gives this step no scores")
 	}
 	if len(v.Faults) == before {
 		v.Recomputed = append(v.Recomputed, a.Name())

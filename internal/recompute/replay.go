@@ -9,6 +9,7 @@ import (
 	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/hash"
 	"github.com/study-tool/study/internal/history"
 	"github.com/study-tool/study/internal/identity"
 	"github.com/study-tool/study/internal/worker"
@@ -65,6 +66,10 @@ func checkResolved(plan *dsl.Plan) error {
 			if source.Type != dsl.SourceOutput && source.Digest == "" {
 				return fmt.Errorf("steps.%s.%s has no digest", id, field)
 			}
+			// An identity goes by the listing, and a reader by the digest.
+			if len(source.Files) > 0 && hash.Listing(source.Files) != source.Digest {
+				return fmt.Errorf("steps.%s.%s lists files that do not give its digest", id, field)
+			}
 		}
 	}
 	return nil
@@ -117,10 +122,23 @@ func (v *verifier) checkNotRedone(view *history.View, start *attest.Start, at st
 	}
 	counted := view.Counted(start.Step)
 	if counted == nil {
+		// A refresh that never finished does not free the step to be changed.
+		own := identity.Parts(start.Parts).Own().Digest()
+		for _, a := range view.Of(start.Step) {
+			if a.Binding() && a.Is(attest.Finished) && a.Parts().Own().Digest() != own {
+				v.fault(ResultReplaced, at, "it changes the step although %s had finished, and no amendment says so", a.Name())
+			}
+		}
 		return
 	}
 	refreshed := history.Refreshable(view.Plan.Steps[start.Step]) && counted.Start.Identity != start.Identity &&
 		counted.Parts().Own().Digest() == identity.Parts(start.Parts).Own().Digest()
+	if refreshed && view.Blocker(start.Step) == "" {
+		// A start that only claims new inputs would set the result aside, and then
+		// fail, and leave the way open to try again.
+		next, err := view.Prepare(start.Step, v.inputs.locate)
+		refreshed = err != nil || next.Start.Identity == start.Identity
+	}
 	if !refreshed {
 		v.fault(ResultReplaced, at, "it runs the step again although %s had finished, and no amendment says so", counted.Name())
 	}

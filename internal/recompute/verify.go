@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/opencontainers/go-digest"
 
@@ -27,6 +28,7 @@ const (
 	ResultReplaced   = "result_replaced"
 	ResultStale      = "result_stale"
 	ConditionDiffers = "condition_differs"
+	RecordsMismatch  = "records_mismatch"
 	RecomputeDiffers = "recompute_differs"
 	RecomputeFailed  = "recompute_failed"
 	StepIncomplete   = "step_incomplete"
@@ -60,12 +62,23 @@ type Report struct {
 	Recomputed []string `json:"recomputed"`
 	// Conditions limit what was shown; a policy may forbid them.
 	Conditions []attest.Condition `json:"conditions"`
+	// Timestamps lists the plans that an authority has countersigned.
+	Timestamps []Timestamp `json:"timestamps"`
+	// Reproduces is the seal of the bundle that this one ran again, if any.
+	Reproduces digest.Digest `json:"reproduces,omitempty"`
 	// Unsigned lists what lies beside the signed folders. It was not read.
 	Unsigned []string       `json:"unsigned"`
 	Faults   []attest.Fault `json:"faults"`
 
 	// View is the bundle under its last plan; nil if it could not be replayed.
 	View *history.View `json:"-"`
+}
+
+// Timestamp is a third party's word that a plan existed.
+type Timestamp struct {
+	Plan int `json:"plan"`
+	// Time is absent if there was no trusted root to check it by.
+	Time time.Time `json:"time,omitzero"`
 }
 
 // Authentic reports whether the bundle is what its signer's run produced, even
@@ -86,7 +99,7 @@ func (r *Report) condition(name, step, format string, args ...any) {
 // Refused returns the report on a bundle of which nothing is known but faults.
 func Refused(faults ...attest.Fault) *Report {
 	return &Report{
-		Recomputed: []string{}, Conditions: []attest.Condition{}, Unsigned: []string{},
+		Recomputed: []string{}, Conditions: []attest.Condition{}, Unsigned: []string{}, Timestamps: []Timestamp{},
 		Faults: append([]attest.Fault{}, faults...),
 	}
 }
@@ -141,6 +154,11 @@ func (v *verifier) run(ctx context.Context) (err error) {
 		return err
 	}
 	v.View, v.Name = view, view.Plan.Name
+	for _, e := range view.Plans {
+		if v.Reproduces = e.Plan.Reproduces; e.Timestamped {
+			v.Timestamps = append(v.Timestamps, Timestamp{e.Plan.Number, e.Witnessed})
+		}
+	}
 	if err := v.recompute(ctx); err != nil {
 		return err
 	}

@@ -76,7 +76,8 @@ type pairs struct {
 	times []stats.Pair
 	gap   stats.Unit
 
-	questions bool
+	// questions says that rows had some, and earned that a score was not zero.
+	questions, earned bool
 	// warm and unstated say that a request had a temperature above zero, or none.
 	warm, unstated bool
 	// recached says that replies differ where the server's cache gave other help.
@@ -155,6 +156,7 @@ func (p *pairs) add(id string, now, was *reply) {
 		count(&p.scored, alike && maps.Equal(now.scores, was.scores))
 	}
 	for name, score := range now.scores {
+		p.earned = p.earned || score.Got != 0
 		if before, ok := was.scores[name]; ok {
 			p.scores[name] = pool(p.scores[name], row, stats.Unit{Total: score.Got, Weight: score.Of}, stats.Unit{Total: before.Got, Weight: before.Of})
 		}

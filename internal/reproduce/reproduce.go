@@ -127,6 +127,8 @@ type Outcome struct {
 	attest.Reproduction
 	LeftOut  map[string]string `json:"left_out"`
 	Problems []history.Problem `json:"problems"`
+	// Run is how the new bundle's run ended.
+	Run *runner.Result `json:"-"`
 }
 
 // Run runs or resumes the reproduction and signs its outcome. Of run it takes
@@ -146,7 +148,7 @@ func (r *Reproduction) Run(ctx context.Context, inputs *resolve.Inputs, run runn
 	if err != nil {
 		return nil, err
 	}
-	out.Seal, out.Problems = result.Seal, append([]history.Problem{}, result.Problems...)
+	out.Run, out.Seal, out.Problems = result, result.Seal, append([]history.Problem{}, result.Problems...)
 	out.OK = out.OK && len(out.Problems) == 0
 	return out, nil
 }

@@ -159,8 +159,8 @@ func (p *pairs) judgeLoosely(t terms, greedy bool) (verdict, reason string) {
 	switch {
 	case moved != "":
 		return Differs, moved
-	case len(p.scores) == 0:
-		return NotReproduced, cause + ", and there are no scores to go by"
+	case !p.earned: // Any two sets of wrong answers have equal scores.
+		return NotReproduced, cause + ", and there is no score above zero to go by"
 	case held || p.scored.Mean() >= t.Agreement:
 		return Reproduced, "judged by score, since " + cause
 	}

@@ -1,6 +1,99 @@
 package measure
 
-import "github.com/study-tool/study/steps/internal/load"
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/steps"
+	"github.com/study-tool/study/steps/internal/input"
+	"github.com/study-tool/study/steps/internal/load"
+	"github.com/study-tool/study/steps/probe"
+)
+
+// ErrMismatch is wrapped by the error of an [Audit] that a step does not pass.
+var ErrMismatch = load.ErrMismatch
+
+// Audit derives a step that has records, and makes sure that observing could
+// have left them: one for each planned row, with that row's prompt and tags.
+func Audit(ctx context.Context, job *steps.Job, out steps.Output) error {
+	step := job.Step
+	if step.Records != nil {
+		if err := auditImport(ctx, job); err != nil {
+			return err
+		}
+	}
+	if step.Measure == nil {
+		return Derive(job, out)
+	}
+	audit, err := load.NewAudit(job)
+	if err != nil {
+		return err
+	}
+	if step.Kind == dsl.KindProbe {
+		if err := input.Own(job).All(audit.See); err != nil {
+			return err
+		}
+		err = probe.Derive(job, out)
+	} else {
+		// Reading the records is most of the cost, so one pass serves both.
+		t := newTally(step.Measure)
+		t.see = audit.See
+		var result *Result
+		if result, err = deriveOwn(job, out, t, step.Measure.Suite, step.Measure.Score); err == nil {
+			err = steps.WriteResult(out, result)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return audit.End()
+}
+
+// auditImport imports the plan's file again, if it and its suite are at hand.
+func auditImport(ctx context.Context, job *steps.Job) error {
+	step := job.Step.Records
+	if job.File == "" || (step.Suite != nil && job.Suite == "") {
+		return nil
+	}
+	again := *job
+	var err error
+	if again.Dir, err = os.MkdirTemp("", "study-import-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(again.Dir)
+	if err := importRecords(ctx, &again); err != nil {
+		return err
+	}
+	want, err := importDigest(&again)
+	if err != nil {
+		return err
+	}
+	got, err := importDigest(job)
+	if err == nil && got != want {
+		return fmt.Errorf("%w: they are not what importing the plan's file gives", ErrMismatch)
+	}
+	return err
+}
+
+// importDigest hashes what an import left, however it was compressed.
+func importDigest(job *steps.Job) (string, error) {
+	set, hash := input.Own(job), sha256.New()
+	if job.Step.Records.Score == nil {
+		set.Scores = job.Dir
+	}
+	observed, err := os.ReadFile(filepath.Join(job.Dir, load.ObservedFile))
+	if err == nil {
+		hash.Write(observed)
+		err = set.All(func(r *record.Record, _ bool) error { return json.NewEncoder(hash).Encode(r) })
+	}
+	return string(hash.Sum(nil)), err
+}
 
 // RowIDs returns what turns the id of a record in an attempt's folder into its
 // row's. They differ from the second lap of a measurement with a duration.

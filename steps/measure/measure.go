@@ -33,9 +33,9 @@ func Derive(job *steps.Job, out steps.Output) error {
 	var err error
 	switch step := job.Step; step.Kind {
 	case dsl.KindMeasure:
-		result, err = deriveOwn(job, out, step.Measure.Suite, step.Measure.Score)
+		result, err = deriveOwn(job, out, newTally(step.Measure), step.Measure.Suite, step.Measure.Score)
 	case dsl.KindRecords:
-		result, err = deriveOwn(job, out, step.Records.Suite, step.Records.Score)
+		result, err = deriveOwn(job, out, newTally(nil), step.Records.Suite, step.Records.Score)
 	case dsl.KindScores:
 		result, err = deriveScores(job, out)
 	case dsl.KindFrom:
@@ -49,9 +49,8 @@ func Derive(job *steps.Job, out steps.Output) error {
 	return steps.WriteResult(out, result)
 }
 
-func deriveOwn(job *steps.Job, out steps.Output, suite *dsl.Suite, scorer *dsl.Call) (*Result, error) {
+func deriveOwn(job *steps.Job, out steps.Output, t *tally, suite *dsl.Suite, scorer *dsl.Call) (*Result, error) {
 	set := input.Own(job)
-	t := newTally(job.Step.Measure)
 	observed := make([]*load.Observed, len(set.Folders))
 	for i, folder := range set.Folders {
 		var err error

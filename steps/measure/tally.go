@@ -24,6 +24,8 @@ type tally struct {
 	clock                        string
 	late                         histogram
 	imported                     overlap
+	// see, if set, is shown each try first.
+	see func(r *record.Record, counted bool) error
 }
 
 // spanKey names an unbroken span: times count from its own start.
@@ -44,6 +46,11 @@ func newTally(m *dsl.Measure) *tally {
 }
 
 func (t *tally) add(r *record.Record, counted bool) error {
+	if t.see != nil {
+		if err := t.see(r, counted); err != nil {
+			return err
+		}
+	}
 	if !counted && t.m != nil && t.m.TimedAsWhole() {
 		return nil
 	}

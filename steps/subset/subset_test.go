@@ -118,3 +118,14 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestListedRowsAreTakenInTheSuitesOrder(t *testing.T) {
+	derive(t, jobOf(t, dsl.Subset{Size: 1, IDs: []string{"q5", "q1", "q2"}, Stratify: "topic"}, 3, 3)).
+		Has(want{"subset": true, "n": 3, "ids": []string{"q1", "q2", "q5"}, "strata/t1/ids": []string{"q5"}})
+	for said, ids := range map[string][]string{`no row "q9"`: {"q1", "q9"}, `no row has the topic "t1"`: {"q1"}} {
+		err := Derive(jobOf(t, dsl.Subset{IDs: ids, Stratify: "topic"}, 3, 3), nil)
+		if fault.CodeOf(err) != fault.Invalid || !strings.Contains(err.Error(), said) {
+			t.Errorf("%v: got %v, want %s", ids, err, said)
+		}
+	}
+}

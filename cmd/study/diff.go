@@ -1,0 +1,100 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/study-tool/study/internal/diff"
+	"github.com/study-tool/study/internal/text"
+)
+
+func init() { register(diffCommand) }
+
+func diffCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "diff",
+		Usage:     "show how two bundles differ in plan, environment and figures",
+		ArgsUsage: "A B",
+		Description: `It checks no signature; "study verify" does. The exit status is 0 whatever differs.
+
+   study diff runs/monday runs/tuesday`,
+		Flags: []cli.Flag{
+			mixedHardwareFlag(),
+			&cli.BoolFlag{Name: "all", Usage: "show every percentile and diagnostic too"},
+			jsonFlag(),
+		},
+		Action: action(diffBundles),
+	}
+}
+
+func diffBundles(c *cli.Context, args []string) error {
+	a, err := openBundle(c, args[0])
+	if err != nil {
+		return err
+	}
+	defer a.close()
+	b, err := openBundle(c, args[1])
+	if err != nil {
+		return err
+	}
+	defer b.close()
+	r, err := diff.Compare(a.View, b.View, c.Bool("mixed-hardware"))
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		return printJSON(r)
+	}
+	if r.Same {
+		fmt.Println("No differences.")
+		return nil
+	}
+	shown := slices.DeleteFunc(slices.Clone(r.Figures), func(f diff.Change) bool { return f.Detail && !c.Bool("all") })
+	for i, changes := range [][]diff.Change{r.Plan, r.Environment, shown} {
+		if err := printChanges([]string{"PLAN", "ENVIRONMENT", "FIGURES"}[i], changes); err != nil {
+			return err
+		}
+	}
+	if more := len(r.Figures) - len(shown); more > 0 {
+		fmt.Printf("%d more figure(s) differ; --all shows them.\n", more)
+	}
+	if len(r.NotCompared) > 0 {
+		fmt.Printf("Speeds are not compared for %s: the hardware differs. --mixed-hardware compares them.\n", strings.Join(r.NotCompared, ", "))
+	}
+	return nil
+}
+
+func printChanges(title string, changes []diff.Change) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	rows := [][]string{{title, "A", "B", ""}}
+	for _, c := range changes {
+		note := text.Excerpt(strings.Join(c.Steps, ", "), 40)
+		if c.Relative != nil {
+			note = fmt.Sprintf("%+.1f%%", 100**c.Relative)
+		}
+		rows = append(rows, []string{c.Path, diffCell(c.A), diffCell(c.B), note})
+	}
+	defer fmt.Println()
+	return printTable(rows)
+}
+
+func diffCell(value json.RawMessage) string {
+	s := string(value)
+	if x, err := strconv.ParseFloat(s, 64); err == nil && strings.Contains(s, ".") {
+		return strconv.FormatFloat(x, 'g', 6, 64)
+	}
+	switch {
+	case s == "":
+		return "(none)"
+	case strings.HasPrefix(s, `"sha256:`):
+		return text.Excerpt(strings.Trim(s, `"`), 19)
+	}
+	return text.Excerpt(s, 48)
+}

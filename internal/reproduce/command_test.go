@@ -1,0 +1,148 @@
+package reproduce_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/study-tool/study/attest"
+	"github.com/study-tool/study/internal/e2e"
+	"github.com/study-tool/study/internal/e2e/forge"
+	"github.com/study-tool/study/internal/mock"
+	"github.com/study-tool/study/internal/recompute"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/reproduce"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// author has a suite of twelve rows, a key, and a study of the given steps.
+func author(t *testing.T, steps string) *e2e.User {
+	u := e2e.NewUser(t)
+	var rows strings.Builder
+	for i := range 12 {
+		fmt.Fprintf(&rows, `{"id": "q%d", "prompt": "Question %[1]d", "answer": "cat", "topic": "t%d"}`+"\n", i, i%2)
+	}
+	u.Write("rows.jsonl", rows.String())
+	u.Write("study.jsonnet", `local s = import 'study.libsonnet';
+local pass = { server: 'model', suite: 'rows.jsonl', score: 'contains', request: { temperature: 0 } };
+s.study({ name: 'claim', steps: {`+steps+`} })`)
+	u.Study(0, "keygen", "lab")
+	return u
+}
+
+// verdicts runs a reproduction, and returns "step:rows:answers" for each step.
+func verdicts(u *e2e.User, status int, args ...string) (reproduce.Outcome, string) {
+	out := e2e.JSON[reproduce.Outcome](u.Study(status, append([]string{"reproduce", "--json"}, args...)...))
+	var all []string
+	for _, s := range out.Steps {
+		all = append(all, fmt.Sprintf("%s:%d:%s", s.Step, s.Rows, s.Answers))
+	}
+	return out, strings.Join(all, " ")
+}
+
+func TestAStrangerReproducesTheHonestBundleAndNotTheForged(t *testing.T) {
+	t.Parallel()
+	lab := author(t, `
+  model: s.serve({ image: s.pack(['mockserver']), command: ['mockserver', '-port', '8000'] }),
+  probe: s.probe(pass { prompts: 2 }),
+  subset: s.subset({ probe: 'probe', budget: '1ns', size: 6 }),
+  solo: s.measure(pass { subset: 'subset' }),
+  spare: s.measure(pass { when: 'results.solo.failed > 0' }),
+  analysis: s.analyze({ figures: s.method.summary({ of: ['solo'] }) }),`)
+	lab.Study(0, "run", "study.jsonnet", "--dir", "honest", "--sign-key", "lab.key")
+	lab.Study(0, "export", "honest", "-o", "honest.tar", "--with-images")
+
+	stranger := e2e.NewUser(t)
+	stranger.Env = append(stranger.Env, "STUDY_CACHE_DIR="+t.TempDir())
+	key := "--key=" + lab.Path("lab.pub")
+	stranger.Study(1, "reproduce", lab.Path("honest.tar")).Says("no key to trust")
+	stranger.Study(4, "reproduce", lab.Path("honest"), key, "--dry-run").Says("sends 6 requests", "the image mockserver", "--with-images")
+	if written, _ := os.ReadDir(stranger.Dir); len(written) > 0 {
+		t.Errorf("a dry run wrote %v", written)
+	}
+	first, got := verdicts(stranger, 0, lab.Path("honest.tar"), key, "--dir", "again")
+	if want := "solo:6:reproduced spare:0:not_reproduced"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	original := e2e.JSON[recompute.Report](stranger.Study(0, "verify", lab.Path("honest.tar"), key, "--json"))
+	if own := e2e.JSON[recompute.Report](stranger.Study(0, "verify", "again", "--json")); own.Reproduces != original.Seal || first.Original != original.Seal {
+		t.Errorf("the reproduction names %s and %s, not %s", own.Reproduces, first.Original, original.Seal)
+	}
+	if second, _ := verdicts(stranger, 0, lab.Path("honest.tar"), key, "--dir", "again"); second.Seal != first.Seal {
+		t.Error("running it again with nothing to do changed the bundle")
+	}
+	stranger.Study(3, "reproduce", lab.Path("honest"), key, "--dir", "again", "--sample", "2").Says("other steps, rows or tolerances")
+	stranger.Study(3, "reproduce", lab.Path("honest"), key, "--dir", lab.Path("honest")).Says("no reproduction of this one")
+
+	signer, err := attest.LoadSigner(lab.Path("lab.key"), nil)
+	check(t, err)
+	check(t, forge.Replies(func(r *record.Record) { r.Text = "A cat." }).Sign(t.Context(), lab.Path("honest"), lab.Path("forged"), signer))
+	stranger.Study(0, "verify", lab.Path("forged"), key)
+	stranger.Study(0, "show", lab.Path("forged"), "solo").Says(`"contains": 1`)
+	stranger.Study(1, "reproduce", lab.Path("forged"), key, "--dir", "caught").Says("NOT REPRODUCED", "0 of 6 answers are the same")
+	stranger.Study(1, "verify", "caught").Says("it did not reproduce")
+}
+
+func TestNothingIsReachedWithoutAFlagAndASampleResumes(t *testing.T) {
+	t.Parallel()
+	var handler atomic.Value
+	var requests atomic.Int64
+	serve := func(dieAfter int) { handler.Store(mock.New(mock.Options{APIKey: "sesame", DieAfter: dieAfter})) }
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		handler.Load().(http.Handler).ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	url := server.URL + "/v1"
+	u := author(t, fmt.Sprintf(`
+  model: s.endpoint({ url: %q, api_key: s.secret('TOKEN') }),
+  solo: s.measure(pass { suite: s.suite({ file: 'rows.jsonl', private: true, tags: ['topic'] }) }),
+  gate: s.expect({ that: 'results.solo.requests == 12' }),`, url))
+	u.Env = append(u.Env, "TOKEN=sesame")
+	serve(0)
+	u.Study(0, "run", "study.jsonnet", "--dir", "b")
+
+	requests.Store(0)
+	u.Study(4, "reproduce", "b").Says("the endpoint "+url, "the secret TOKEN", "the file rows.jsonl")
+	flags := []string{"b", "--input", "rows.jsonl", "--input", "lab.pub", "--allow-endpoint", url, "--dir", "again", "--sample", "6"}
+	u.Study(4, append([]string{"reproduce", "--allow-secret", "OTHER"}, flags...)...).Says("1 thing(s)", "the secret TOKEN")
+	if n := requests.Load(); n > 0 {
+		t.Errorf("the endpoint got %d requests", n)
+	}
+
+	flags = append(flags, "--allow-secret", "TOKEN")
+	serve(4)
+	first, got := verdicts(u, 1, flags...)
+	if got != "solo:0:not_reproduced" || len(first.Problems) == 0 {
+		t.Errorf("with the server lost: %s, %v", got, first.Problems)
+	}
+	serve(0)
+	second, got := verdicts(u, 0, flags...)
+	if got != "solo:6:reproduced" || second.Seed != first.Seed || !strings.Contains(second.LeftOut["gate"], "does not hold on a sample") {
+		t.Errorf("resumed: %s, %+v after the seed %d", got, second, first.Seed)
+	}
+	if rows := u.Study(0, "records", "again", "solo").Stdout; strings.Count(rows, `"t0"`) != 3 || !strings.Contains(rows, `"attempt":1`) {
+		t.Errorf("the sample is not stratified, or was begun again:\n%s", rows)
+	}
+	u.Study(0, "verify", "again", "--input", "rows.jsonl")
+}
+
+func TestImportedRecordsAreNotReproduced(t *testing.T) {
+	t.Parallel()
+	u := author(t, `theirs: s.records({ file: 'theirs.jsonl' })`)
+	u.Write("theirs.jsonl", `{"id": "1"}`)
+	u.Study(0, "run", "study.jsonnet", "--dir", "b")
+	u.Study(1, "reproduce", "b").Says("NOT REPRODUCED", "theirs: its records were imported")
+	u.Study(2, "reproduce", "b", "--only", "theirs").Says("no measurement")
+	u.Study(2, "reproduce", "b", "--sample", "0").Says("at least 1")
+}

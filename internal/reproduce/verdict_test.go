@@ -1,0 +1,141 @@
+package reproduce
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/study-tool/study/attest"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/stats"
+)
+
+var usual = attest.Tolerances{Agreement: 0.96, Speed: 0.2}
+
+// paired returns n rows that begin the same in both runs, as edit leaves them.
+func paired(n int, temperature string, edit func(i int, now, was *record.Record)) *pairs {
+	p := &pairs{rows: map[string]int{}, scores: map[string][]stats.Pair{}}
+	p.noteTemperature([]byte(`{"temperature": ` + temperature + `}`))
+	for i := range n {
+		now := record.New(fmt.Sprint(i))
+		now.Text, now.E2E, now.CompletionTokens = "The answer to this question is short.", time.Second, 10
+		now.Scores = map[string]record.Score{"right": {Got: float64(i % 2), Of: 1}}
+		was := now.Clone()
+		edit(i, &now, &was)
+		p.add(now.ID, replyOf(&now), replyOf(&was))
+	}
+	return p
+}
+
+func TestAnswers(t *testing.T) {
+	type edit = func(i int, now, was *record.Record)
+	first := func(n int, change func(*record.Record)) edit {
+		return func(i int, _, was *record.Record) {
+			if i < n {
+				change(was)
+			}
+		}
+	}
+	later := func(r *record.Record) { r.Text += " Really." }
+	other := func(r *record.Record) { r.Text = "No." }
+	better := func(r *record.Record) { later(r); r.Scores = map[string]record.Score{"right": {Got: 1, Of: 1}} }
+	asked := func(wrong int) edit {
+		return func(i int, now, was *record.Record) {
+			now.Answers = map[string]record.Answer{"a": {Choice: "x"}, "b": {Probability: new(0.9)}}
+			was.Answers = map[string]record.Answer{"a": {Choice: "x"}, "b": {Probability: new(0.6)}}
+			if i < wrong {
+				was.Answers["a"] = record.Answer{Choice: "y"}
+			}
+		}
+	}
+	for name, c := range map[string]struct {
+		temperature string
+		steady      bool
+		edit        edit
+		want        string
+	}{
+		"on the bar":                   {"0", true, first(4, later), Reproduced},
+		"under the bar":                {"0", true, first(5, later), Differs},
+		"another prompt":               {"0", true, first(5, func(r *record.Record) { r.PromptSHA256 = "00" }), Differs},
+		"failures that do not recur":   {"0", true, first(5, func(r *record.Record) { r.Status = record.Error }), Differs},
+		"the same replies, rescored":   {"0", true, first(100, func(r *record.Record) { r.Scores["right"] = record.Score{Got: 1, Of: 1} }), Differs},
+		"other help from the cache":    {"0", true, first(9, func(r *record.Record) { later(r); r.CachedTokens = 3 }), Reproduced},
+		"batched, parting late":        {"0", false, first(50, later), Reproduced},
+		"batched, invented":            {"0", false, first(100, other), Differs},
+		"batched, improved":            {"0", false, first(50, better), Differs},
+		"batched, a few flips":         {"0", false, first(12, better), NotReproduced},
+		"sampled":                      {"0.8", true, first(100, other), Reproduced},
+		"sampled, improved":            {"null", true, first(100, better), Differs},
+		"questions on the bar":         {"null", false, asked(8), Reproduced},
+		"questions under the bar":      {"null", false, asked(9), Differs},
+		"sampled, and never scored":    {"0.8", true, func(_ int, now, was *record.Record) { other(was); now.Scores, was.Scores = nil, nil }, NotReproduced},
+		"every request failed in both": {"0", true, func(_ int, now, was *record.Record) { now.Status, was.Status = record.Error, record.Error }, NotReproduced},
+	} {
+		if got, why := paired(100, c.temperature, c.edit).judgeAnswers(terms{Tolerances: usual, steady: c.steady}); got != c.want {
+			t.Errorf("%s: got %s (%s), want %s", name, got, why, c.want)
+		}
+	}
+}
+
+func TestSpeed(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	timed := func(rows int, base time.Duration, claimed, noise float64) *pairs {
+		return paired(rows, "0", func(_ int, now, was *record.Record) {
+			now.E2E = time.Duration(float64(base) * math.Exp(noise*random.NormFloat64()))
+			was.E2E = time.Duration(float64(base) / claimed * math.Exp(noise*random.NormFloat64()))
+		})
+	}
+	inflated := paired(20, "0", func(_ int, _, was *record.Record) { was.CompletionTokens *= 2 })
+	for name, c := range map[string]struct {
+		*pairs
+		untimed, want string
+	}{
+		"honest":                {timed(50, time.Second, 1, 0.05), "", Reproduced},
+		"claimed twice as fast": {timed(50, time.Second, 2, 0.05), "", Differs},
+		"a slowed baseline":     {timed(50, time.Second, 0.5, 0.05), "", Differs},
+		"inflated tokens":       {inflated, "", Differs},
+		"other hardware":        {timed(50, time.Second, 2, 0.05), "other hardware", NotReproduced},
+		"three rows":            {timed(3, time.Second, 2, 0.05), "", NotReproduced},
+		"a millisecond apart":   {timed(50, 2*time.Millisecond, 2, 0.05), "", NotReproduced},
+	} {
+		if got, _, why := c.judgeSpeed(terms{Tolerances: usual, untimed: c.untimed}); got != c.want {
+			t.Errorf("%s: got %s (%s), want %s", name, got, why, c.want)
+		}
+	}
+
+	accused, outside := 0, 0
+	for range 200 {
+		got, ratio, _ := timed(10, time.Second, 1, 0.5).judgeSpeed(terms{Tolerances: usual})
+		if got == Differs {
+			accused++
+		}
+		if math.Abs(*ratio-1) > usual.Speed {
+			outside++
+		}
+	}
+	if accused > 2 || outside < 50 {
+		t.Errorf("of 200 honest noisy runs %d differ, where the bare ratio would fail %d", accused, outside)
+	}
+}
+
+func TestDrawIsSeededAndStratified(t *testing.T) {
+	var rows []row
+	for topic, size := range []int{600, 300, 1} {
+		for i := range size {
+			rows = append(rows, row{fmt.Sprintf("t%d-%d", topic, i), map[string]string{"topic": fmt.Sprint(topic)}})
+		}
+	}
+	ids := draw(rows, "topic", 31, 7)
+	all := strings.Join(ids, " ")
+	if got := []int{strings.Count(all, "t0"), strings.Count(all, "t1"), strings.Count(all, "t2")}; !slices.Equal(got, []int{20, 10, 1}) {
+		t.Errorf("the strata got %v rows", got)
+	}
+	slices.Reverse(rows)
+	if !slices.Equal(ids, draw(rows, "topic", 31, 7)) || slices.Equal(ids, draw(rows, "topic", 31, 8)) {
+		t.Error("a draw must depend on the seed, and not on the order of the records")
+	}
+}

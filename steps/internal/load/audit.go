@@ -1,0 +1,162 @@
+package load
+
+import (
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/steps"
+)
+
+// ErrMismatch marks records that [Run] could not have left for their step.
+var ErrMismatch = errors.New("its records are not those of its plan")
+
+func mismatch(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrMismatch, fmt.Sprintf(format, args...))
+}
+
+// Audit holds the records of a finished attempt to its plan and its suite. It
+// takes nothing on the word of [ObservedFile], which the signer can rewrite.
+type Audit struct {
+	m *dsl.Measure
+	*roster
+	attempts []int
+	// sent is by repetition; it holds the records that count, and how far down
+	// the queue the last of them stood.
+	sent  []struct{ count, reach int }
+	spans map[[2]int]*busy
+}
+
+// busy is how long the answered requests of one span were open.
+type busy struct {
+	from, to time.Duration
+	seconds  float64
+	requests int
+}
+
+// NewAudit reads the suite, if the job has it. Without it, only the subset and
+// the counts can be checked.
+func NewAudit(job *steps.Job) (*Audit, error) {
+	observed, err := ReadObserved(job.Dir)
+	if err != nil {
+		return nil, err
+	}
+	a := &Audit{m: job.Step.Measure, spans: map[[2]int]*busy{}}
+	if a.roster, err = newRoster(job, observed.Plan); err != nil {
+		return nil, err
+	}
+	if said := observed.Plan; !reflect.DeepEqual(said, a.Plan) {
+		if said.Rows != a.Rows || said.SuiteSize != a.SuiteSize {
+			return nil, mismatch("%s plans %d rows of %d, and the plan sends %d of %d", ObservedFile, said.Rows, said.SuiteSize, a.Rows, a.SuiteSize)
+		}
+		return nil, mismatch("the groups or laps in %s are not those that the suite gives", ObservedFile)
+	}
+	for _, folder := range job.Inherited {
+		a.attempts = append(a.attempts, folder.Attempt)
+	}
+	a.attempts = append(a.attempts, job.Attempt)
+	a.sent = make([]struct{ count, reach int }, a.m.Repetitions+1)
+	return a, nil
+}
+
+// See takes each try, in the order of [record.Set.All].
+func (a *Audit) See(r *record.Record, counted bool) error {
+	i := slices.Index(a.attempts, r.Attempt)
+	switch {
+	case i < 0:
+		return mismatch("%.80q is of attempt %d, which is out of place", r.ID, r.Attempt)
+	case r.Repetition >= len(a.sent):
+		return mismatch("%.80q is of repetition %d, and the plan has %d", r.ID, r.Repetition, a.m.Repetitions)
+	case !counted && !a.m.TimedAsWhole() && (r.Status != record.Error || !a.m.RetryErrors):
+		return mismatch("%.80q was sent again although it had a record", r.ID)
+	}
+	a.attempts = a.attempts[i:]
+	place, err := a.place(r)
+	if err != nil || !counted {
+		return err
+	}
+	sent := &a.sent[r.Repetition]
+	sent.count, sent.reach = sent.count+1, max(sent.reach, place+1)
+	if r.Status == record.OK && r.Start >= 0 && r.E2E >= 0 {
+		key := [2]int{r.Repetition, r.Attempt}
+		b := a.spans[key]
+		if b == nil {
+			b = &busy{from: r.Start}
+			a.spans[key] = b
+		}
+		b.from, b.to = min(b.from, r.Start), max(b.to, r.Start+r.E2E)
+		b.seconds, b.requests = b.seconds+r.E2E.Seconds(), b.requests+1
+	}
+	return nil
+}
+
+// place checks a record against its row, and returns where in the queue it
+// stood; zero if that is unknown.
+func (a *Audit) place(r *record.Record) (int, error) {
+	id, lap := a.RowID(r.ID), 1
+	if id != r.ID {
+		lap, _ = strconv.Atoi(strings.TrimPrefix(r.ID[len(id):], a.LapMark))
+		if lap < 2 || lap > record.MaxRecords || a.lapID(id, lap) != r.ID {
+			return 0, mismatch("%.80q names no lap of a row", r.ID)
+		}
+	}
+	if a.rows == nil {
+		return 0, nil
+	}
+	row, ok := a.rows[a.key(id)]
+	switch {
+	case !ok:
+		return 0, mismatch("%.80q is not among the rows that the plan sends", r.ID)
+	case !a.read:
+	case row.prompt != a.short(r.PromptSHA256):
+		return 0, mismatch("the prompt_sha256 of %.80q is not that of its row in the suite", r.ID)
+	case row.tags+a.addedTag(row, r, lap) != a.sum(r.Tags):
+		return 0, mismatch("the tags of %.80q are not those of its row in the suite", r.ID)
+	}
+	return (lap-1)*a.Rows + int(row.place), nil
+}
+
+// addedTag returns the hash of the tag that [task.tags] adds, or zero.
+func (a *Audit) addedTag(row listed, r *record.Record, lap int) uint32 {
+	switch {
+	case row.hasOwn:
+	case a.groups != nil:
+		return a.tag("group", a.groups[r.Tags[a.tier]])
+	case lap > 1:
+		return a.tag("lap", strconv.Itoa(lap))
+	}
+	return 0
+}
+
+func (r *roster) tag(name, value string) uint32 {
+	return uint32(maphash.Comparable(r.seeds[0], [2]string{name, value}))
+}
+
+// End checks that no row was dropped, and that the requests did not overlap
+// more than the plan lets them.
+func (a *Audit) End() error {
+	for repetition := 1; repetition < len(a.sent); repetition++ {
+		sent, want := a.sent[repetition], a.Rows
+		if a.m.Duration > 0 {
+			want = max(sent.reach, sent.count, 1)
+		}
+		if sent.count != want {
+			return mismatch("repetition %d has %d records, and %d requests were sent", repetition, sent.count, want)
+		}
+	}
+	for _, b := range a.spans {
+		// A send and an arrival may be timed by two clocks, which the slack allows for.
+		room := 1.05*(b.to-b.from).Seconds()*float64(a.m.Concurrency) + 0.001*float64(b.requests)
+		if a.m.Concurrency > 0 && b.seconds > room {
+			return mismatch("their times have more requests open at once than its concurrency of %d", a.m.Concurrency)
+		}
+	}
+	return nil
+}

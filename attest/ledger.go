@@ -114,6 +114,9 @@ func (l *Ledger) Entries() []*Entry {
 	return slices.Clip(l.entries)
 }
 
+// Signer returns the ID of the key that signs the ledger.
+func (l *Ledger) Signer() string { return l.key.id }
+
 // Sealed returns the stored seal and its file's digest; zero if there is none.
 // After a kill the seal may be an entry behind, until the next write.
 func (l *Ledger) Sealed() (Seal, digest.Digest) {

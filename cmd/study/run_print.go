@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/opencontainers/go-digest"
 	"github.com/urfave/cli/v2"
 
 	"github.com/study-tool/study/internal/history"
+	reports "github.com/study-tool/study/internal/report"
 	"github.com/study-tool/study/internal/runner"
 	"github.com/study-tool/study/internal/screen"
 	"github.com/study-tool/study/internal/text"
@@ -31,7 +33,7 @@ type runJSON struct {
 }
 
 func printRun(c *cli.Context, dir, verifyFlags string, r *runner.Result) (err error) {
-	view := r.View
+	view, reported := r.View, leaveReport(r)
 	problems := append([]history.Problem{}, r.Problems...)
 	for i, p := range problems {
 		if p.Verdict && view.Blinded() {
@@ -63,10 +65,22 @@ func printRun(c *cli.Context, dir, verifyFlags string, r *runner.Result) (err er
 	if !r.Measured && len(r.Reused) > 0 {
 		fmt.Printf("Nothing was measured: %d finished step(s) were reused. --new measures afresh.\n", len(r.Reused))
 	}
+	if reported {
+		fmt.Printf("Report: %s\n", quote(filepath.Join(dir, reports.File)))
+	}
 	if !r.Complete {
 		fmt.Printf("The study is not complete; `study status %s` says where it stands.\nHead so far: %s\n", quote(dir), r.Head)
 		return nil
 	}
 	fmt.Printf("Sealed %s. To check it:\n  study verify %s%s\n", r.Seal, quote(dir), verifyFlags)
 	return nil
+}
+
+// leaveReport puts the run's page in its bundle. The run stands without it.
+func leaveReport(r *runner.Result) bool {
+	err := reports.Refresh(r)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "no report was written: %s\n  hint: `study report BUNDLE -o FILE` makes one\n", text.Clean(err.Error()))
+	}
+	return err == nil
 }

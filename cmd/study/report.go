@@ -1,0 +1,145 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"github.com/study-tool/study/attest"
+	"github.com/study-tool/study/internal/archive"
+	"github.com/study-tool/study/internal/atomicfile"
+	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/keys"
+	"github.com/study-tool/study/internal/recompute"
+	reports "github.com/study-tool/study/internal/report"
+)
+
+func init() { register(reportCommand) }
+
+func reportCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "report",
+		Usage:     "check a bundle, and make one HTML page or a data set card of it",
+		ArgsUsage: "BUNDLE",
+		Description: `It checks what "study verify" does, and the page says what came of that. A
+stranger's bundle needs --key to be called verified; an altered one shows no figure.
+
+   study report runs/quickstart -o quickstart.html
+   study report submission.tar.zst --key lab.pub --markdown -o README.md`,
+		Flags: append([]cli.Flag{
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE` (default: standard output, or for HTML on a terminal report.html)"},
+			&cli.BoolFlag{Name: "markdown", Usage: "write a data set card, in Markdown with front matter"},
+		}, trustFlags()...),
+		Action: action(writeReport),
+	}
+}
+
+func writeReport(c *cli.Context, args []string) error {
+	dest, err := reportDestination(c, args[0])
+	if err != nil {
+		return err
+	}
+	source, cleanup, err := reportSource(c, args[0])
+	if err != nil {
+		return err
+	}
+	defer cleanup()
+	page, err := source.Page()
+	if err != nil {
+		return err
+	}
+	write := page.HTML
+	if c.Bool("markdown") {
+		write = page.Markdown
+	}
+	if dest == "" {
+		_, err = os.Stdout.Write(write())
+	} else if err = writeOutput(dest, write()); err == nil {
+		fmt.Fprintf(os.Stderr, "Wrote %s. The bundle: %s.\n", quote(dest), source.Summary())
+	}
+	if err == nil && !source.Sound() {
+		return fault.New(fault.Failed, "the bundle does not verify, and the report says so").WithHint("`study verify` lists the faults")
+	}
+	return err
+}
+
+// reportDestination returns the file to write, or "" for standard output.
+func reportDestination(c *cli.Context, bundle string) (string, error) {
+	dest := c.String("output")
+	if dest == "" && !c.Bool("markdown") && term.IsTerminal(int(os.Stdout.Fd())) {
+		if _, err := reports.SealOf(reports.File); err != nil {
+			return "", fault.New(fault.Invalid, "%w", err).WithHint("name another file with -o")
+		}
+		dest = reports.File
+	}
+	if dest == "" || dest == "-" {
+		return "", nil
+	}
+	folder, err := filepath.EvalSymlinks(filepath.Dir(dest))
+	if err != nil {
+		return "", fault.New(fault.Invalid, "cannot write %s: there is no folder %s", dest, filepath.Dir(dest))
+	}
+	if info, err := os.Stat(dest); err == nil && info.IsDir() {
+		return "", fault.New(fault.Invalid, "-o %s is a folder; expected a file", dest).WithHint("try -o %s", quote(filepath.Join(dest, reports.File)))
+	}
+	if root, err := filepath.EvalSymlinks(bundle); err == nil {
+		root, _ = filepath.Abs(root)
+		folder, _ = filepath.Abs(folder)
+		within, _ := filepath.Rel(root, filepath.Join(folder, filepath.Base(dest)))
+		top, _, _ := strings.Cut(within, string(filepath.Separator))
+		if slices.Contains([]string{".", "plans", "steps", "ledger", "seal.sigstore.json"}, top) {
+			return "", fault.New(fault.Invalid, "writing %s would damage the bundle", dest).WithHint("write beside it, or to a new file in its root")
+		}
+	}
+	return dest, nil
+}
+
+// reportSource checks the bundle against the signers that the flags name. With
+// none named it tries the user's own key, and a stranger's bundle is no fault.
+func reportSource(c *cli.Context, name string) (_ *reports.Source, cleanup func(), err error) {
+	demand := slices.ContainsFunc([]string{"key", "policy", "identity", "issuer", "head"}, c.IsSet)
+	own, err := keys.Own()
+	if err != nil && !demand {
+		return nil, nil, err
+	}
+	opts := recompute.Options{Policy: attest.TrustKeys(), Inputs: c.StringSlice("input")}
+	if demand || own != nil {
+		if opts, err = trustOptions(c); err != nil {
+			return nil, nil, err
+		}
+	}
+	if !c.IsSet("policy") {
+		opts.Policy.Allow = append(opts.Policy.Allow, attest.Redacted)
+	}
+	dir, cleanup, err := archive.Open(c.Context, name)
+	if refusal := (*archive.Refusal)(nil); errors.As(err, &refusal) {
+		return reports.Unopened(refusal.Fault), func() {}, nil
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	source, err := reports.Verified(c.Context, dir, opts, demand)
+	if err != nil {
+		cleanup()
+		return nil, nil, err
+	}
+	return source, cleanup, nil
+}
+
+// writeOutput replaces a file in one step, and writes through a link or a device.
+func writeOutput(path string, data []byte) error {
+	write := atomicfile.Write
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		write = os.WriteFile
+	}
+	if err := write(path, data, 0o644); err != nil {
+		return fault.New(fault.Machine, "cannot write the report: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package plot
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	chart "github.com/wcharczuk/go-chart/v2"
+)
+
+// scale is an axis: its ticks, and where a value lies among them.
+type scale struct {
+	ticks []chart.Tick
+	log   bool
+}
+
+func (s scale) at(value float64) float64 {
+	if s.log {
+		return math.Log10(value)
+	}
+	return value
+}
+
+// linear spans values with at most about count round steps. It has no ticks if
+// the values are too extreme for that.
+func linear(values []float64, count float64, suffix string) scale {
+	low, high := slices.Min(values), slices.Max(values)
+	if size := max(math.Abs(low), math.Abs(high)); size == 0 {
+		high = 1
+	} else if high-low < size/1e4 {
+		low, high = low-size/100, high+size/100
+	}
+	rough := (high - low) / count
+	if rough < 1e-30 || rough > 1e30 {
+		return scale{}
+	}
+	power := math.Pow(10, math.Floor(math.Log10(rough)))
+	step := 10 * power
+	for _, multiple := range []float64{5, 2, 1} {
+		if multiple*power >= rough*0.999 {
+			step = multiple * power
+		}
+	}
+	var s scale
+	for i := math.Floor(low/step + 1e-9); i <= math.Ceil(high/step-1e-9); i++ {
+		s.ticks = append(s.ticks, chart.Tick{Value: i * step, Label: label(i*step) + suffix})
+	}
+	return s
+}
+
+// logarithmic spans positive values with powers of ten, at most six of them named.
+func logarithmic(values []float64) scale {
+	low, high := math.Floor(math.Log10(slices.Min(values))), math.Ceil(math.Log10(slices.Max(values)))
+	step := math.Ceil((high - low) / 5)
+	s := scale{log: true}
+	for power := low; power < high+step; power += step {
+		s.ticks = append(s.ticks, chart.Tick{Value: power, Label: label(math.Pow(10, power))})
+	}
+	return s
+}
+
+func label(value float64) string {
+	unit := ""
+	switch size := math.Abs(value); {
+	case size == 0:
+		return "0"
+	case size >= 1e6:
+		value, unit = value/1e6, "M"
+	case size >= 1e4:
+		value, unit = value/1e3, "k"
+	}
+	return strconv.FormatFloat(value, 'g', 7, 64) + unit
+}

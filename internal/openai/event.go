@@ -16,6 +16,10 @@ type event struct {
 type choice struct {
 	index int
 	delta
+	// Some servers send both a delta and a message, of which one is null, empty
+	// or all the text so far. Each flag says that an object stood there.
+	message              delta
+	hasDelta, hasMessage bool
 	// plain is the text of the completions API.
 	plain, finish span
 	tokenIDs      int
@@ -84,8 +88,12 @@ func (c *choice) parse(s *scanner) {
 		switch string(s.key()) {
 		case "index":
 			c.index = s.count()
-		case "delta", "message":
+		case "delta":
+			c.hasDelta = s.peek() == '{'
 			c.delta.parse(s)
+		case "message":
+			c.hasMessage = s.peek() == '{'
+			c.message.parse(s)
 		case "text":
 			c.plain = s.text()
 		case "finish_reason":

@@ -32,6 +32,8 @@ type reply struct {
 	form int
 	events
 	text, reasoning []byte
+	// deltas is set once a stream has had one, after which a message only repeats.
+	deltas bool
 	// counted is the server's running count of tokens, and placed how many of
 	// them belong to chunks. uncounted is set once a chunk came without one.
 	counted, placed int
@@ -92,6 +94,9 @@ func (r *reply) apply(x *exchange, e *event, data []byte) error {
 		return serverError(data)
 	case e.choices > 1 || e.index > 0:
 		return replyError("the reply has several choices, expected one")
+	}
+	if r.deltas = r.deltas || e.hasDelta; e.hasMessage && (r.form == wholeBody || !r.deltas) {
+		e.delta = e.message
 	}
 	answer, thought, before := e.answer(), e.thought(), len(r.text)
 	r.reasoning = appendUnescaped(r.reasoning, data[thought.from:thought.to])

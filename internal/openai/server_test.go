@@ -23,8 +23,10 @@ const (
 
 func say(text string) string { return deltaOf(`"content":"` + text + `"`) }
 
-func deltaOf(fields string) string {
-	return `data: {"choices":[{"index":0,"delta":{` + fields + `}}]}` + "\n\n"
+func deltaOf(fields string) string { return choiceOf(`"delta":{` + fields + `}`) }
+
+func choiceOf(fields string) string {
+	return `data: {"choices":[{"index":0,` + fields + `}]}` + "\n\n"
 }
 
 func framed(data string) string { return fmt.Sprintf("%x\r\n%s\r\n", len(data), data) }

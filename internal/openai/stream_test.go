@@ -69,6 +69,18 @@ var streams = map[string]struct {
 	"llama.cpp's cache count": {
 		events: []string{say("a"), `data: {"choices":[],"timings":{"cache_n":6,"predicted_n":1}}` + "\n\n", done},
 		text:   "a", chunks: []int{1}, usage: []int{-1, -1, 6}},
+	"a null message beside a delta": {
+		events: []string{choiceOf(`"delta":{"content":"a"},"message":null`), choiceOf(`"delta":{"content":"b"},"message":null`), done},
+		text:   "ab", chunks: []int{1, 2}},
+	"a message that repeats the deltas": {
+		events: []string{choiceOf(`"delta":{"content":"a"},"message":{"content":"a"}`), choiceOf(`"delta":{"content":"b"},"message":{"content":"ab"}`),
+			choiceOf(`"message":{"content":"ab"}`), done},
+		text: "ab", chunks: []int{1, 2}},
+	"messages in place of deltas": {
+		events: []string{choiceOf(`"message":{"content":"a"},"delta":null`), choiceOf(`"message":{"content":"b"},"delta":null`), done},
+		text:   "ab", chunks: []int{1, 2}},
+	"an empty delta beside a whole message": {
+		events: []string{`{"choices":[{"message":{"content":"a"},"delta":{"content":""}}]}`}, text: "a"},
 	"a finish_reason and a clean end": {events: []string{say("a"), stop}, text: "a", finish: "stop", chunks: []int{1}},
 	"no blank line after the end":     {events: []string{say("a"), "data: [DONE]"}, text: "a", chunks: []int{1}},
 	"text after the end":              {events: []string{say("a"), done, say("b")}, text: "a", chunks: []int{1}},

@@ -42,8 +42,13 @@ func reference(data string, r *record.Record) (chunks int) {
 	r.Text, r.Reasoning = r.Text+text, r.Reasoning+thought
 	r.FinishReason = cmp.Or(decoded[string](choice["finish_reason"]), r.FinishReason)
 	usage := decoded[object](top["usage"])
+	if n := referenceCount(usage["completion_tokens"], 0); n > 0 || text+thought != "" {
+		r.CompletionTokens = cmp.Or(n, record.Unknown)
+	}
+	if string(usage["prompt_tokens"]) == "0" {
+		usage = nil
+	}
 	r.PromptTokens = referenceCount(usage["prompt_tokens"], r.PromptTokens)
-	r.CompletionTokens = referenceCount(usage["completion_tokens"], r.CompletionTokens)
 	r.CachedTokens = referenceCount(decoded[object](top["timings"])["cache_n"], r.CachedTokens)
 	r.CachedTokens = referenceCount(decoded[object](usage["prompt_tokens_details"])["cached_tokens"], r.CachedTokens)
 	return min(1, len(text+thought))

@@ -77,7 +77,7 @@ func (r *reply) repeat(x *exchange, data []byte) []byte {
 		} else {
 			*into = append(*into, data[from:to]...)
 		}
-		setKnown(&r.into.CompletionTokens, running)
+		r.noteTotal(running, true)
 		r.chunk(x, r.advance(running, p.tokenIDs))
 		data = rest[len(p.after):]
 	}

@@ -105,17 +105,30 @@ func (r *reply) apply(x *exchange, e *event, data []byte) error {
 		r.text = appendCalls(r.text, data[e.calls.from:e.calls.to])
 	}
 	counted := r.advance(e.running(), e.tokenIDs)
-	if r.form == eventStream && (len(r.text) > before || !thought.empty()) {
+	hasText := len(r.text) > before || !thought.empty()
+	if r.form == eventStream && hasText {
 		r.chunk(x, counted)
 	}
 	if !e.finish.empty() {
 		r.into.FinishReason = validString(appendUnescaped(nil, data[e.finish.from:e.finish.to]))
 	}
-	setKnown(&r.into.PromptTokens, e.usage.prompt)
-	setKnown(&r.into.CompletionTokens, e.usage.completion)
+	r.noteTotal(e.usage.completion, hasText)
 	setKnown(&r.into.CachedTokens, e.timings.cached)
-	setKnown(&r.into.CachedTokens, e.usage.cached)
+	if e.usage.prompt != 0 { // A server that does not count may fill in zeros.
+		setKnown(&r.into.PromptTokens, e.usage.prompt)
+		setKnown(&r.into.CachedTokens, e.usage.cached)
+	}
 	return nil
+}
+
+// noteTotal takes an event's count of the reply's tokens. Zero is no count, and
+// one that more text has followed is no longer the total.
+func (r *reply) noteTotal(tokens int, hasText bool) {
+	if tokens > 0 {
+		r.into.CompletionTokens = tokens
+	} else if hasText {
+		r.into.CompletionTokens = record.Unknown
+	}
 }
 
 // running returns the count of tokens so far that the event states, or -1.

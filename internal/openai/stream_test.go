@@ -17,6 +17,8 @@ func counted(text string, tokens int) string {
 	return fmt.Sprintf(`data: {"choices":[{"text":%q}],"usage":{"prompt_tokens":7,"total_tokens":%d,"completion_tokens":%d}}`+"\n\n", text, 7+tokens, tokens)
 }
 
+const zeros = `data: {"choices":[],"usage":{"prompt_tokens":0,"completion_tokens":0,"prompt_tokens_details":{"cached_tokens":0}}}` + "\n\n"
+
 // Event i of each stream arrives at i+1 ms.
 var streams = map[string]struct {
 	events                  []string
@@ -81,6 +83,11 @@ var streams = map[string]struct {
 		text:   "ab", chunks: []int{1, 2}},
 	"an empty delta beside a whole message": {
 		events: []string{`{"choices":[{"message":{"content":"a"},"delta":{"content":""}}]}`}, text: "a"},
+	"usage of zeros is none": {events: []string{say("a"), zeros, done}, text: "a", chunks: []int{1}},
+	"zeros replace no count": {
+		events: []string{counted("a", 1), zeros, done}, text: "a", chunks: []int{1}, tokens: []int{1}, usage: []int{7, 1, -1}},
+	"a count from before the text is not the total": {
+		events: []string{counted("", 1), say("a"), say("b"), done}, text: "ab", chunks: []int{2, 3}, usage: []int{7, -1, -1}},
 	"a finish_reason and a clean end": {events: []string{say("a"), stop}, text: "a", finish: "stop", chunks: []int{1}},
 	"no blank line after the end":     {events: []string{say("a"), "data: [DONE]"}, text: "a", chunks: []int{1}},
 	"text after the end":              {events: []string{say("a"), done, say("b")}, text: "a", chunks: []int{1}},

@@ -81,11 +81,11 @@ func TestConvertedModelLoads(t *testing.T) {
 	serve(t, model) // fails unless the server takes every tensor and becomes ready
 }
 
-// STUDY_TEST_MODEL names a folder with HuggingFaceTB/SmolLM2-135M-Instruct.
+// STUDY_TEST_CHECKPOINT names a folder with HuggingFaceTB/SmolLM2-135M-Instruct.
 func TestTrainedModelAnswers(t *testing.T) {
-	dir, model := os.Getenv("STUDY_TEST_MODEL"), filepath.Join(t.TempDir(), "m.gguf")
+	dir, model := os.Getenv("STUDY_TEST_CHECKPOINT"), filepath.Join(t.TempDir(), "m.gguf")
 	if dir == "" {
-		t.Skip("STUDY_TEST_MODEL is not set")
+		t.Skip("STUDY_TEST_CHECKPOINT is not set")
 	}
 	must(t, Convert(dir, model))
 	if reply := serve(t, model)("What is the capital of France?", 0); !strings.HasPrefix(reply, "The capital of France is Paris.") {

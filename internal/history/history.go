@@ -65,6 +65,15 @@ func (a *Attempt) Is(status attest.Status) bool {
 	return a.Outcome != nil && a.Outcome.Status == status
 }
 
+// Serves reports whether it is the attempt of a server.
+func (a *Attempt) Serves() bool { return dsl.Kind(a.Start.Kind) == dsl.KindServe }
+
+// Binding reports whether the attempt holds its step to what the step then was:
+// no amendment has set it aside. One that was merely refreshed still binds.
+func (a *Attempt) Binding() bool {
+	return !a.Serves() && (a.Superseded == nil || a.Superseded.Amendment == nil)
+}
+
 // Parts returns the signed parts of its identity.
 func (a *Attempt) Parts() identity.Parts { return a.Start.Parts }
 
@@ -80,6 +89,8 @@ type History struct {
 	Attempts   []*Attempt
 	Amendments []*attest.Entry
 	Plans      []*attest.Entry
+	// Reproduced is the latest signed outcome of a reproduction, or nil.
+	Reproduced *attest.Reproduction
 
 	steps   map[string][]*Attempt
 	repeats map[digest.Digest][]*Attempt // measurements by configuration
@@ -120,6 +131,8 @@ func (h *History) Apply(e *attest.Entry) {
 		h.start(e)
 	case e.Outcome != nil:
 		h.end(e)
+	case e.Reproduction != nil:
+		h.Reproduced = e.Reproduction
 	case e.Amendment != nil:
 		h.Amendments = append(h.Amendments, e)
 		for _, s := range e.Amendment.Supersedes {

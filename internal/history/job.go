@@ -248,18 +248,14 @@ func (v *View) chosen(subset string) (digest.Digest, error) {
 	return digest.FromBytes(ids), err
 }
 
-// addView gives an analysis its list of runs, and takes into the identity what
-// it is told about its inputs beside their files. Siblings stay out: a repeat
-// that runs later does not outdate the analysis that asked for it.
+// addView gives an analysis its list of runs, and takes that into the identity.
+// Siblings stay out: a repeat that runs later does not outdate the analysis that
+// asked for it.
 func (v *View) addView(p *Prepared, _ Locator) error {
 	if p.Job.Step.Analyze == nil {
 		return nil
 	}
-	type told struct {
-		Labels map[string]string `json:"labels"`
-		Runs   []steps.Run       `json:"runs"`
-	}
-	view := map[string]told{}
+	var told []steps.Run
 	named := v.named(p.Job.ID)
 	for _, id := range slices.Sorted(maps.Keys(p.Job.Inputs)) {
 		if !named[id] {
@@ -273,9 +269,9 @@ func (v *View) addView(p *Prepared, _ Locator) error {
 		for i := range runs {
 			runs[i].Siblings = nil
 		}
-		view[id] = told{Labels: v.Plan.Steps[id].Labels, Runs: runs}
+		told = append(told, runs...)
 	}
-	data, err := json.Marshal(view)
+	data, err := json.Marshal(told)
 	p.Parts().Read("(runs)", digest.FromBytes(data))
 	return err
 }

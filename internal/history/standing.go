@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -86,8 +87,11 @@ func (s *Supersession) String() string {
 // was skipped, it failed where the plan allows that, or it needs such a step.
 func (v *View) Settled(id string) bool {
 	step := v.Plan.Steps[id]
-	if v.Counted(id) != nil || (step.Serve != nil && !v.Standalone(id)) {
+	if step.Serve != nil && !v.Standalone(id) {
 		return true
+	}
+	if v.Counted(id) != nil { // What it was made from must still be there.
+		return step.Serve != nil || v.Blocker(id) == ""
 	}
 	if blocker := v.Blocker(id); blocker != "" {
 		if _, err := v.Wanted(blocker); err != nil {
@@ -146,7 +150,8 @@ func (v *View) Problems(ids []string) ([]Problem, error) {
 	var problems []Problem
 	for _, id := range ids {
 		if !v.Settled(id) {
-			problems = append(problems, Problem{Step: id, Reason: v.Missing(id)})
+			stale := fmt.Sprintf("its result was made from %q, which now has none", v.Blocker(id))
+			problems = append(problems, Problem{Step: id, Reason: cmp.Or(v.Missing(id), stale)})
 			continue
 		}
 		bad, err := v.BadVerdict(id)

@@ -26,6 +26,7 @@ type View struct {
 	live     map[string][]*dsl.Call // and the checks in them
 	users    map[string][]string    // the steps that talk to each server
 	own      map[string]identity.Parts
+	verdicts map[*Attempt]checkResult // one self-check may judge every step
 }
 
 // With returns the history as plan sees it.
@@ -36,6 +37,7 @@ func (h *History) With(plan *dsl.Plan) *View {
 		live:     map[string][]*dsl.Call{},
 		users:    map[string][]string{},
 		own:      map[string]identity.Parts{},
+		verdicts: map[*Attempt]checkResult{},
 	}
 	for _, id := range v.Order {
 		step := plan.Steps[id]
@@ -76,6 +78,16 @@ func Latest(bundle *attest.Bundle) (*View, error) {
 		return nil, err
 	}
 	return h.With(plan), nil
+}
+
+// Counted is the history's, except that an old server's attempts never stand for
+// a step of another kind that has taken its id.
+func (v *View) Counted(id string) *Attempt {
+	a := v.History.Counted(id)
+	if step := v.Plan.Steps[id]; a != nil && step != nil && a.Serves() && step.Serve == nil {
+		return nil
+	}
+	return a
 }
 
 // Users returns the steps that talk to a server, in the order in which they run.
@@ -193,7 +205,10 @@ type checkResult struct {
 }
 
 func (v *View) checkResult(id string) (checkResult, error) {
-	var result checkResult
+	result, known := v.verdicts[v.Counted(id)]
+	if known {
+		return result, nil
+	}
 	data, err := v.Result(id)
 	if err == nil {
 		err = json.Unmarshal(data, &result)
@@ -201,6 +216,7 @@ func (v *View) checkResult(id string) (checkResult, error) {
 	if err != nil {
 		return result, fmt.Errorf("the result of %q: %w", id, err)
 	}
+	v.verdicts[v.Counted(id)] = result
 	return result, nil
 }
 

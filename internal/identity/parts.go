@@ -26,6 +26,11 @@ func Of(plan *dsl.Plan, id string) (Parts, error) {
 	for _, name := range step.Methods() {
 		parts[versionPrefix+name] = strconv.Itoa(plan.Methods[name])
 	}
+	if step.Analyze != nil {
+		if err := parts.addLabels(plan, step.Analyze); err != nil {
+			return nil, fmt.Errorf("identity of %q: %w", id, err)
+		}
+	}
 	if server := ServerOf(step); server != "" {
 		delete(parts, "server")
 		if err := parts.addStep(serverPrefix, plan.Steps[server]); err != nil {

@@ -24,17 +24,20 @@ type Conditions map[string]string
 func ReadConditions(dir string) Conditions {
 	c := Conditions{}
 	if env, err := ReadEnvironment(dir); err == nil {
-		c.addGPUs(env)
+		c.addMachine(env)
 	}
 	c.addEndpoint(filepath.Join(dir, serverFile))
 	return c
 }
 
-func (c Conditions) addGPUs(env *Environment) {
-	if len(env.GPUs) > 0 {
-		c["gpu.model"] = env.gpuField(func(g GPU) string { return g.Model })
-		c["gpu.driver"] = env.gpuField(func(g GPU) string { return g.Driver })
+// addMachine takes in what does the work: the GPUs, or with none the machine.
+func (c Conditions) addMachine(env *Environment) {
+	if len(env.GPUs) == 0 {
+		c["hardware"] = env.Hardware
+		return
 	}
+	c["gpu.model"] = env.gpuField(func(g GPU) string { return g.Model })
+	c["gpu.driver"] = env.gpuField(func(g GPU) string { return g.Driver })
 }
 
 func (c Conditions) addEndpoint(path string) {
@@ -64,15 +67,13 @@ func (c Conditions) Changes(now Conditions, step string) []attest.Change {
 // under which a server would run here. An endpoint is asked about itself.
 func (n *Node) Conditions(ctx context.Context, id string, step *dsl.Step) (Conditions, error) {
 	c := Conditions{}
-	if count := step.Serve.GPUs; count > 0 {
-		if err := n.Ready(ctx, count); err != nil {
-			return nil, err
-		}
-		env := environmentWith(n.cards.cards[:count])
-		c.addGPUs(&env)
-	}
 	if step.Serve.Engine != dsl.EngineEndpoint {
-		return c, nil
+		cards, err := n.cards.typical(ctx, step.Serve.GPUs)
+		if err == nil && len(cards) == step.Serve.GPUs {
+			env := environmentWith(cards)
+			c.addMachine(&env)
+		}
+		return c, err
 	}
 	dir, err := os.MkdirTemp("", "study-endpoint-")
 	if err != nil {

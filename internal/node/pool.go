@@ -6,9 +6,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/study-tool/study/internal/dirs"
 	"github.com/study-tool/study/internal/fault"
 	"github.com/study-tool/study/sandbox"
 	"github.com/study-tool/study/sandbox/gpu"
@@ -52,6 +54,22 @@ func (p *pool) has(ctx context.Context, state string, count int) error {
 			WithHint("`study doctor` says what was found; a step that asks for a GPU never runs on the CPU instead")
 	}
 	return nil
+}
+
+// typical returns count cards like those that take would give, or none if the
+// pool's cards differ and only taking them can tell.
+func (p *pool) typical(ctx context.Context, count int) ([]gpu.Card, error) {
+	if count == 0 {
+		return nil, nil
+	}
+	state, err := dirs.State()
+	if err == nil {
+		err = p.has(ctx, state, count)
+	}
+	if err != nil || slices.ContainsFunc(p.cards, func(c gpu.Card) bool { return c.Model != p.cards[0].Model }) {
+		return nil, err
+	}
+	return p.cards[:count], nil
 }
 
 // take returns count cards that nothing else uses. Cards that the user named

@@ -17,6 +17,9 @@ type CleanOptions struct {
 	DryRun bool
 }
 
+// CopiesDir is where, in the cache, a run keeps its copies of small inputs.
+const CopiesDir = "copies"
+
 // Removed is an entry that left the cache.
 type Removed struct {
 	// Kind is image, layer, download, folder, partial or note.
@@ -38,7 +41,7 @@ func Clean(o CleanOptions) ([]Removed, error) {
 	var removed []Removed
 	err = store.Prune(before, o.DryRun, func(kind, path string, bytes int64) { removed = append(removed, Removed{kind, path, bytes}) })
 	for _, area := range []struct{ dir, kind string }{
-		{foldersDir, "folder"}, {filesDir, "download"}, {privateDir, "download"}, {partialDir, "partial"}, {hashesDir, "note"}, {factsDir, "note"},
+		{foldersDir, "folder"}, {CopiesDir, "folder"}, {filesDir, "download"}, {privateDir, "download"}, {partialDir, "partial"}, {hashesDir, "note"}, {factsDir, "note"},
 	} {
 		entries, sweepErr := dirs.Sweep(filepath.Join(dirs.Cache(), area.dir), o.DryRun, func(_ string, used time.Time) bool {
 			// Notes are tiny, and their use is not recorded: they go only with everything.

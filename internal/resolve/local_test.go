@@ -39,7 +39,7 @@ func TestLocalSources(t *testing.T) {
 
 	// An edit in place also reaches the assembled folder, through its hard link.
 	write(t, w.dir+"/blobs/x", "9")
-	wantFault(t, r.Recheck(r.step), fault.Failed, "inputs.snapshot: snapshot/a changed")
+	wantFault(t, r.Recheck(r.step, nil), fault.Failed, "inputs.snapshot: snapshot/a changed")
 	must(t, os.Remove(w.dir+"/blobs/x"))
 	write(t, w.dir+"/blobs/x", "1")
 	if got := contents(t, w.resolve(fields).path("snapshot")); got != "a=1 sub/b=22" {
@@ -81,7 +81,7 @@ func TestRecheck(t *testing.T) {
 		}
 		r := w.resolve(`inputs: {f: s.file('f'), d: s.dir('d')}`)
 		must(t, change(w.dir))
-		if err := r.Recheck(r.step); want == "" {
+		if err := r.Recheck(r.step, nil); want == "" {
 			must(t, err)
 		} else {
 			wantFault(t, err, fault.Failed, want)

@@ -75,12 +75,13 @@ func gather[T any](ctx context.Context, wanted map[string]T, parallel int, get f
 const maxChanges = 10
 
 // Recheck names each input of a step that has changed or vanished since it was
-// hashed. A file is read again unless its stamp proves that it is the same.
-func (in *Inputs) Recheck(step *dsl.Step) error {
+// hashed. A file is read again unless its stamp proves that it is the same. It
+// passes over the sources that skip, if set, accepts.
+func (in *Inputs) Recheck(step *dsl.Step, skip func(*dsl.Source) bool) error {
 	var lines []string
 	for field, s := range step.Sources() {
 		p := in.find(s)
-		if p == nil || p.path == "" {
+		if p == nil || p.path == "" || (skip != nil && skip(s)) {
 			continue
 		}
 		changes := p.changes(cmp.Or(s.Path, s.File, s.Repo, s.URL), in.cache.hashes)

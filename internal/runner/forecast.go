@@ -120,7 +120,7 @@ func (r *run) foresee(ctx context.Context, f *Forecast, s *Foreseen) error {
 			return err
 		}
 	}
-	if len(s.Changes) == 0 && slices.Contains(r.Redo, s.ID) {
+	if len(s.Changes) == 0 && r.redoes(s.ID) {
 		s.Changes = []attest.Change{{Path: s.ID, Old: "attempt " + fmt.Sprint(last.Number()), New: "to be redone"}}
 	}
 	s.moves = true
@@ -129,6 +129,10 @@ func (r *run) foresee(ctx context.Context, f *Forecast, s *Foreseen) error {
 		s.Action = Refuse
 	case refused != "":
 		s.Action, s.Because = Refuse, refused
+	case last.Superseded != nil: // It is being refreshed, and has not finished again.
+		if s.Action = Refresh; !waits && r.upToDate(s.ID) {
+			s.Action, s.moves = Reuse, false
+		}
 	case moved == "" && r.sameIdentity(last) && finished:
 		s.Action, s.moves = Reuse, false
 	case moved == "" && r.sameIdentity(last):
@@ -144,6 +148,19 @@ func (r *run) foresee(ctx context.Context, f *Forecast, s *Foreseen) error {
 	return nil
 }
 
+// redoes reports whether a step that has records is to be measured again. An
+// interrupted redo resumes under the same command, rather than starting over.
+func (r *run) redoes(id string) bool {
+	if n := len(r.view.Amendments); n > 0 && r.ledger != nil {
+		last := r.view.Amendments[n-1].Amendment
+		seal, _ := r.ledger.Sealed()
+		if !seal.Complete && last.Reason == r.Amend && slices.ContainsFunc(last.Supersedes, func(s attest.Superseded) bool { return s.Step == id }) {
+			return false
+		}
+	}
+	return slices.Contains(r.Redo, id)
+}
+
 // upstream names a step that id reads whose output will change, and one that is
 // refused. waits is also set by a step that only its condition reads.
 func (r *run) upstream(f *Forecast, id string) (moved, refused string, waits bool) {
@@ -154,6 +171,8 @@ func (r *run) upstream(f *Forecast, id string) (moved, refused string, waits boo
 		}
 		waits = true
 		switch {
+		case e.Field == "when" && before.Action == Refuse: // The amendment may overturn the condition.
+			refused = cmp.Or(refused, e.Step)
 		case e.Field == "when":
 		case e.Kind == dsl.Serves: // Only what the server reads matters, not its own attempts.
 			m, ref, _ := r.upstream(f, e.Step)
@@ -172,7 +191,7 @@ func (r *run) upstream(f *Forecast, id string) (moved, refused string, waits boo
 func (r *run) findStanding(s *Foreseen) {
 	records, planned := 0, 0
 	for _, a := range r.view.Of(s.ID) {
-		if a.Superseded != nil || dsl.Kind(a.Start.Kind) == dsl.KindServe {
+		if !a.Binding() {
 			continue
 		}
 		n := r.recordsIn(a)
@@ -185,7 +204,7 @@ func (r *run) findStanding(s *Foreseen) {
 	}
 	switch {
 	case len(s.standing) == 0:
-	case r.view.Counted(s.ID) != nil:
+	case s.standing[len(s.standing)-1].Is(attest.Finished):
 		s.Has = "finished"
 	case planned >= records:
 		s.Has = fmt.Sprintf("recorded %d of %d requests", records, planned)

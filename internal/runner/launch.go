@@ -42,7 +42,14 @@ func (s *scheduler) consider(ctx context.Context, id string) (started bool, err 
 	if step.Serve != nil && !s.view.Standalone(id) && id != s.Until {
 		return false, nil
 	}
-	next, err := s.view.Prepare(id, s.Inputs.Path)
+	if waitsFor := s.resumableBefore(id); waitsFor != "" {
+		s.Progress.Step(id, progress.Blocked, fmt.Sprintf("it would be built on %q, which is yet to be resumed", waitsFor))
+		return false, nil
+	}
+	if err := s.holdInputs(ctx, id); err != nil {
+		return false, err
+	}
+	next, err := s.view.Prepare(id, s.copies.path)
 	if err != nil {
 		return false, s.endAtOnce(ctx, id, nil, node.EndingOf(ctx, err))
 	}
@@ -54,6 +61,43 @@ func (s *scheduler) consider(ctx context.Context, id string) (started bool, err 
 	}
 	err = s.launch(ctx, next)
 	return err == nil, err
+}
+
+// holdInputs makes sure that what a step reads is what was hashed, and stays so.
+func (s *scheduler) holdInputs(ctx context.Context, id string) error {
+	if err := s.recheck(id, nil); err != nil {
+		return fault.New(fault.Refused, "%q was not started: %w", id, err).
+			WithHint("restore it, or run this again to see what the change affects")
+	}
+	step := s.view.Plan.Steps[id]
+	read := []*dsl.Step{step, s.view.Plan.Steps[identity.ServerOf(step)]}
+	for _, e := range s.view.Edges[id] {
+		if other := s.view.Plan.Steps[e.Step]; other.Measure != nil && (step.Subset != nil || step.Selfcheck != nil) {
+			read = append(read, other) // For its suite.
+		}
+	}
+	return s.copies.take(ctx, read...)
+}
+
+// resumableBefore returns an interrupted step from which one with records of its
+// own would be made. Those records would be stale as soon as it was resumed.
+func (s *scheduler) resumableBefore(id string) string {
+	if len(s.interrupted) == 0 || history.Refreshable(s.view.Plan.Steps[id]) {
+		return ""
+	}
+	seen := map[string]bool{}
+	for queue := []string{id}; len(queue) > 0; queue = queue[1:] {
+		for _, e := range s.view.Edges[queue[0]] {
+			if e.Kind == dsl.Follows || seen[e.Step] {
+				continue
+			}
+			if s.interrupted[e.Step] && !s.view.Settled(e.Step) {
+				return e.Step
+			}
+			seen[e.Step], queue = true, append(queue, e.Step)
+		}
+	}
+	return ""
 }
 
 func (s *scheduler) reuse(id string) error {
@@ -132,15 +176,14 @@ func (s *scheduler) launch(ctx context.Context, next *history.Prepared) error {
 	if err != nil {
 		return err
 	}
-	if err := s.recheck(id); err != nil {
-		return fault.New(fault.Refused, "%q was not started: %w", id, err).
-			WithHint("restore it, or run this again to see what the change affects")
-	}
 	if err := s.makeRoom(ctx, task); err != nil {
 		return err
 	}
 	f := &flight{id: id, lane: s.lanes[id]}
 	if serverStart != nil {
+		if takesKept(step) && s.view.Last(serverStart.Step) != nil {
+			s.Progress.Note(fmt.Sprintf("%s: no server was left running for it, so it gets a cold one although fresh is 'never'", id))
+		}
 		if f.server, err = s.open(ctx, serverStart); err != nil {
 			return err
 		}
@@ -197,15 +240,16 @@ func (s *scheduler) adopt(ctx context.Context, a *history.Attempt) {
 	s.fly(ctx, f, func(tell func(node.Update)) *node.Report { return s.Cluster.Await(ctx, f.lane, a.Attempt, tell) })
 }
 
-// recheck names the inputs of a step, and of its server, that have changed.
-func (r *run) recheck(id string) error {
+// recheck names the inputs of a step, and of its server, that have changed. It
+// passes over those that skip, if set, accepts.
+func (r *run) recheck(id string, skip func(*dsl.Source) bool) error {
 	step := r.view.Plan.Steps[id]
 	if server := identity.ServerOf(step); server != "" {
-		if err := r.Inputs.Recheck(r.view.Plan.Steps[server]); err != nil {
+		if err := r.Inputs.Recheck(r.view.Plan.Steps[server], skip); err != nil {
 			return err
 		}
 	}
-	return r.Inputs.Recheck(step)
+	return r.Inputs.Recheck(step, skip)
 }
 
 func resumeDetail(partial []*history.Attempt) string {

@@ -115,11 +115,7 @@ func (r *run) inputsToKeep() map[digest.Digest]string {
 			}
 			local := source.Type == dsl.SourceFile || source.Type == dsl.SourceDir
 			wanted := field == "suite.file" || field == "file" || (local && source.Size <= smallInput)
-			files := source.Files
-			if len(files) == 0 && source.Type != dsl.SourceDir {
-				files = map[string]digest.Digest{"": source.Digest}
-			}
-			for name, d := range files {
+			for name, d := range filesOf(source) {
 				if source.Private {
 					private[d] = true
 				} else if wanted && r.view.Stored(d) == "" {
@@ -130,6 +126,14 @@ func (r *run) inputsToKeep() map[digest.Digest]string {
 	}
 	maps.DeleteFunc(keep, func(d digest.Digest, _ string) bool { return private[d] })
 	return keep
+}
+
+// filesOf returns a source's files by their paths within it; a file's own is "".
+func filesOf(source *dsl.Source) map[string]digest.Digest {
+	if len(source.Files) == 0 {
+		return map[string]digest.Digest{"": source.Digest}
+	}
+	return source.Files
 }
 
 func writeFile(path string, data []byte) error {
@@ -148,7 +152,11 @@ func copyInput(from, to string, want digest.Digest) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
 		return err
 	}
-	dst, err := os.Create(to)
+	info, err := src.Stat()
+	if err != nil {
+		return err
+	}
+	dst, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644|info.Mode()&0o111)
 	if err != nil {
 		return err
 	}

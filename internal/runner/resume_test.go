@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/study-tool/study/internal/e2e"
+	"github.com/study-tool/study/internal/hash"
 	"github.com/study-tool/study/internal/mock"
 )
 
@@ -156,20 +157,52 @@ func TestTornTailIsCutAndDamageIsReported(t *testing.T) {
 	u.Study(0, "verify", "runs/m")
 }
 
-func TestInputThatChangesUnderAStepVoidsIt(t *testing.T) {
+// The step waits for a file that the test makes in its /out.
+const editedUnderIt = `local s = import 'study.libsonnet';
+s.study({ name: 'e', steps: { read: s.run({
+  image: s.pack(['sh', 'head', 'sleep']), inputs: { x: s.file('x') },
+  command: ['sh', '-c', ': > /out/waiting; until [ -e /out/go ]; do sleep 0.01; done; head -c 3 /in/x > /out/seen'],
+}) } })`
+
+func TestInputEditedUnderAStep(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		size, status int
+		says, seen   string
+	}{
+		"a small one was copied":     {3, 3, "which read its own copy", "old"},
+		"a large one voids the step": {hash.Large + 1, 1, "nothing that it made counts", "new"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := e2e.NewUser(t)
+			u.Write("study.jsonnet", editedUnderIt)
+			u.Write("x", "old"+strings.Repeat(" ", c.size-3))
+			const out = "runs/e/steps/read/1/out/"
+			run := start(t, u, "run", "study.jsonnet")
+			run.until(func() bool { _, err := os.Stat(u.Path(out + "waiting")); return err == nil })
+			u.Write("x", "new")
+			u.Write(out+"go", "")
+			run.mustExit(t, c.status, c.says)
+			if seen := u.Read(out + "seen"); seen != c.seen {
+				t.Errorf("the step read %q, want %q", seen, c.seen)
+			}
+		})
+	}
+}
+
+func TestInterruptedRedoResumes(t *testing.T) {
 	t.Parallel()
 	u, s, run, args := stalledRun(t, mock.Options{})
-	u.Write("rows.jsonl", suite(11))
 	s.stalled.Store(false)
-	run.mustExit(t, 1, "nothing that it made counts")
+	run.mustExit(t, 0, "solo: done")
 
-	u.Write("rows.jsonl", suite(10))
-	u.Study(0, args...)
-	for _, r := range eachOnce(t, u, "runs/m", "solo", 10) {
-		if r.Attempt != 2 {
-			t.Fatalf("row %s was inherited from the void attempt", r.ID)
-		}
-	}
+	args = append(args, "--redo", "solo", "--amend", "the machine was busy")
+	s.left.Store(5)
+	run = start(t, u, args...)
+	run.until(s.stalled.Load)
+	interrupt(t, run)
+	u.Study(0, args...).Says("going on from 4 records")
+	eachOnce(t, u, "runs/m", "solo", 10)
 	u.Study(0, "verify", "runs/m")
 }
 

@@ -80,6 +80,7 @@ type Result struct {
 	Complete bool
 	Seal     digest.Digest
 	Head     digest.Digest
+	Signer   string
 }
 
 // run is the state of one coordinator. Only one goroutine touches it.
@@ -263,6 +264,6 @@ func (r *run) conclude(ctx context.Context) (*Result, error) {
 	}
 	var seal attest.Seal
 	seal, res.Seal = r.ledger.Sealed()
-	res.Head = seal.Head
+	res.Head, res.Signer = seal.Head, r.ledger.Signer()
 	return res, nil
 }

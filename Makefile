@@ -1,6 +1,6 @@
 GO ?= go
 
-.PHONY: build demo test lint clean
+.PHONY: build demo test lint lint-python clean
 
 build:
 	$(GO) build -o bin/ ./cmd/study
@@ -18,6 +18,11 @@ lint:
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); [ -z "$$unformatted" ] || { echo "gofmt would change: $$unformatted"; exit 1; }
 	$(GO) vet ./...
 	golangci-lint run ./...
+
+# Each file is checked by itself: they are separate programs, and some share a name.
+lint-python:
+	ruff check --no-cache --line-length 130 $$(git ls-files '*.py')
+	for file in $$(git ls-files '*.py'); do mypy --strict --ignore-missing-imports --allow-untyped-decorators --cache-dir=bin/mypy $$file || exit 1; done
 
 clean:
 	rm -rf bin dist

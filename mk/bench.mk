@@ -1,0 +1,14 @@
+# Benchmarks beside other tools; docs/performance.md has the method. They want a quiet machine.
+PEERS ?= snakemake==9.27.2 dvc==3.67.1 guidellm==0.8.1 aiperf==0.13.0 vllm
+BENCH = PATH="$(CURDIR)/.tools/peers/bin:$$PATH" $(GO) test -run '^$$' -timeout 2h
+
+.PHONY: bench peers
+
+peers:
+	internal/benchmarks/install-peers.sh $(CURDIR)/.tools/peers $(PEERS)
+
+bench: peers
+	$(BENCH) ./internal/benchmarks -bench 'Client|Memory|Agreement' -benchtime 1x
+	$(BENCH) ./internal/benchmarks -bench 'Step|Recheck' -benchtime 7x
+	$(BENCH) ./internal/openai -bench GapError -benchtime 3x
+	$(BENCH) ./internal/hash -bench Files -benchtime 5x

@@ -10,8 +10,9 @@ type events struct {
 	line, data []byte
 	dataLines  int
 	// field is what stood before the value on the last data line.
-	field   string
-	isError bool
+	field string
+	// A ping keeps a slow stream open, and its data need not be JSON.
+	isError, isPing bool
 	// afterCR is set where a line ended in CR, which an LF may yet follow.
 	afterCR bool
 	pattern pattern
@@ -24,7 +25,7 @@ func (r *reply) feedEvents(x *exchange, data []byte) error {
 			r.afterCR, data = false, bytes.TrimPrefix(data, []byte{'\n'})
 			continue
 		}
-		if r.pattern.valid && len(r.line) == 0 && r.dataLines == 0 && !r.isError {
+		if r.pattern.valid && len(r.line) == 0 && r.dataLines == 0 && !r.isError && !r.isPing {
 			if data = r.repeat(x, data); len(data) == 0 {
 				break
 			}
@@ -66,7 +67,7 @@ func (r *reply) readLine(x *exchange, line []byte) error {
 	value, spaced := bytes.CutPrefix(value, []byte{' '})
 	switch string(name) {
 	case "event":
-		r.isError = string(value) == "error"
+		r.isError, r.isPing = string(value) == "error", string(value) == "ping"
 	case "error": // Older llama.cpp has this in place of "data".
 		r.isError = true
 		fallthrough
@@ -84,12 +85,12 @@ func (r *reply) readLine(x *exchange, line []byte) error {
 
 // dispatch handles the event that a blank line has ended.
 func (r *reply) dispatch(x *exchange) error {
-	data, lines, isError := r.data, r.dataLines, r.isError
-	r.data, r.dataLines, r.isError = r.data[:0], 0, false
+	data, lines, isError, isPing := r.data, r.dataLines, r.isError, r.isPing
+	r.data, r.dataLines, r.isError, r.isPing = r.data[:0], 0, false, false
 	switch trimmed := bytes.TrimSpace(data); {
 	case isError:
 		return serverError(trimmed)
-	case len(trimmed) == 0:
+	case isPing || len(trimmed) == 0:
 		return nil
 	case string(trimmed) == "[DONE]":
 		x.ended, r.end = true, x.arrival

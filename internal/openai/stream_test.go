@@ -88,6 +88,9 @@ var streams = map[string]struct {
 		events: []string{counted("a", 1), zeros, done}, text: "a", chunks: []int{1}, tokens: []int{1}, usage: []int{7, 1, -1}},
 	"a count from before the text is not the total": {
 		events: []string{counted("", 1), say("a"), say("b"), done}, text: "ab", chunks: []int{2, 3}, usage: []int{7, -1, -1}},
+	"a ping": {
+		events: []string{say("a"), "event: ping\r\ndata: 2024-02-14 10:00:00.1\r\n\r\n", "event: ping\n" + say("x"), say("b"), done},
+		text:   "ab", chunks: []int{1, 4}},
 	"a finish_reason and a clean end": {events: []string{say("a"), stop}, text: "a", finish: "stop", chunks: []int{1}},
 	"no blank line after the end":     {events: []string{say("a"), "data: [DONE]"}, text: "a", chunks: []int{1}},
 	"text after the end":              {events: []string{say("a"), done, say("b")}, text: "a", chunks: []int{1}},

@@ -3,6 +3,7 @@ package openai
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -25,6 +26,10 @@ const (
 	eventStream
 	wholeBody
 )
+
+// givenUp lists the finish reasons of a reply that the server broke off: vLLM's
+// and SGLang's, TensorRT-LLM's, and DeepSeek's.
+var givenUp = []string{"abort", "error", "cancelled", "timeout", "aborted", "insufficient_system_resource"}
 
 // reply turns the body of a generation into a record.
 type reply struct {
@@ -205,7 +210,7 @@ func (r *reply) conclude(x *exchange) error {
 	switch reason := r.into.FinishReason; {
 	case err != nil:
 		return err
-	case reason == "abort" || reason == "error":
+	case slices.Contains(givenUp, reason):
 		return replyError(fmt.Sprintf("the server gave the request up (finish_reason %q)", reason))
 	case r.form != wholeBody && !x.ended && reason == "":
 		return replyError("the stream stopped with neither a finish_reason nor [DONE]")

@@ -178,6 +178,17 @@ func TestSplitAnywhere(t *testing.T) {
 	}
 }
 
+func TestFinishReasons(t *testing.T) {
+	for reason, want := range map[string]bool{
+		"stop": true, "length": true, "tool_calls": true, "eos_token": true,
+		"error": false, "cancelled": false, "timeout": false, "aborted": false, "insufficient_system_resource": false,
+	} {
+		if r := replayEvents(say("a"), strings.Replace(stop, "stop", reason, 1), done); (r.Status == record.OK) != want {
+			t.Errorf("%s: status %s", reason, r.Status)
+		}
+	}
+}
+
 func TestEndIsTheProtocols(t *testing.T) {
 	if r := replayEvents(say("a"), stop, done, ": bye\n\n"); r.E2E != ms(3) {
 		t.Errorf("E2E is %v, and [DONE] came at 3 ms", r.E2E)

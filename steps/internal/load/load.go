@@ -71,7 +71,7 @@ func Run(ctx context.Context, job *steps.Job) (err error) {
 		return err
 	}
 	if plan := r.m.Suite.Synthetic; plan != nil {
-		if r.rows.synthetic, err = newSynthetic(ctx, plan, r.m.API, r.engine); err != nil {
+		if r.rows.synthetic, err = newSynthetic(ctx, plan, r.requests, r.engine); err != nil {
 			return r.lostIfGone(ctx, err)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -17,6 +19,7 @@ import (
 	"github.com/study-tool/study/internal/stats"
 	"github.com/study-tool/study/internal/suite"
 	"github.com/study-tool/study/steps"
+	"github.com/study-tool/study/steps/internal/engine"
 )
 
 func TestTableBeyondMemory(t *testing.T) {
@@ -27,7 +30,12 @@ func TestTableBeyondMemory(t *testing.T) {
 			Extra:     map[string]json.RawMessage{"kwargs": json.RawMessage("null")},
 		}
 	}
-	table := Table{size: memoryForRows - 20000}
+	packed, err := newPackedTable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	packed.data = packed.data[:packedBytes-5000]
+	table := Table{size: memoryForRows - 20000, packed: packed}
 	defer table.Close()
 	for i := range 1000 {
 		if err := table.Add(row(i)); err != nil {
@@ -120,6 +128,41 @@ func TestSyntheticWithOddTokenizers(t *testing.T) {
 		if (err == nil) != c.exact || c.exact && 4+c.count(s.prompt(3, "999")) != 300 {
 			t.Errorf("%s: %v", name, err)
 		}
+	}
+}
+
+func TestSyntheticCountsTheRequestsTemplate(t *testing.T) {
+	// The template takes 3 tokens, and 4 more with arguments.
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var chat struct {
+			Messages  []struct{ Content string }
+			Arguments map[string]bool `json:"chat_template_kwargs"`
+		}
+		if r.URL.Path != "/tokenize" || json.NewDecoder(r.Body).Decode(&chat) != nil {
+			http.NotFound(w, r)
+			return
+		}
+		n := len(strings.Fields(chat.Messages[0].Content)) + 3 + 4*len(chat.Arguments)
+		fmt.Fprintf(w, `{"tokens":[%s1]}`, strings.Repeat("1,", n-1))
+	}))
+	defer server.Close()
+	e, err := engine.For(&steps.Server{URL: server.URL + "/v1", Plan: &dsl.Serve{Engine: dsl.EngineVLLM}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer e.Close()
+	q, err := newRequests(&dsl.Measure{
+		API: dsl.APIChat, Suite: &dsl.Suite{}, Request: json.RawMessage(`{"chat_template_kwargs":{"enable_thinking":false}}`),
+	}, e)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := newSynthetic(t.Context(), &dsl.Synthetic{InputTokens: 32}, q, e)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if n := len(strings.Fields(s.prompt(1, "1"))); n != 32-7 {
+		t.Errorf("the prompt has %d words, want 25", n)
 	}
 }
 

@@ -54,13 +54,13 @@ type synthetic struct {
 	count  func(text string) (int, error)
 }
 
-func newSynthetic(ctx context.Context, plan *dsl.Synthetic, api string, e *engine.Engine) (*synthetic, error) {
+func newSynthetic(ctx context.Context, plan *dsl.Synthetic, q *requests, e *engine.Engine) (*synthetic, error) {
 	s := &synthetic{Synthetic: plan, count: func(text string) (int, error) {
-		if api == dsl.APICompletions {
+		if q.m.API == dsl.APICompletions {
 			ids, err := e.Tokenize(ctx, text, true)
 			return len(ids), err
 		}
-		ids, err := e.ChatTokens(ctx, appendUserTurn(nil, text))
+		ids, err := e.ChatTokensFor(ctx, appendUserTurn(nil, text), q.plain)
 		return len(ids), err
 	}}
 	err := s.calibrate()

@@ -2,9 +2,10 @@
 
 EXAMPLES ?= batching matrix record round submission
 EXAMPLES_DIR ?= runs/examples
+EXAMPLES_STUDY ?= bin/study
 
 # Runs and verifies each example's small profile, on the llama-server on PATH.
-# IFEVAL=FILE spares the batching study its download.
+# IFEVAL=FILE spares the batching study its download, and EXAMPLES_FLAGS go to each run.
 examples: build
 	@set -e; for name in $(EXAMPLES); do \
 		vars=; inputs=; \
@@ -13,6 +14,6 @@ examples: build
 		submission) inputs="--input examples/submission/suite.jsonl";; \
 		esac; \
 		echo "== $$name"; \
-		bin/study run examples/$$name --dir $(EXAMPLES_DIR)/$$name -V small=true $$vars; \
-		bin/study verify $(EXAMPLES_DIR)/$$name $$inputs; \
+		$(EXAMPLES_STUDY) run examples/$$name --dir $(EXAMPLES_DIR)/$$name -V small=true $$vars $(EXAMPLES_FLAGS); \
+		$(EXAMPLES_STUDY) verify $(EXAMPLES_DIR)/$$name $$inputs; \
 	done

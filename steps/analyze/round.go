@@ -105,7 +105,7 @@ func round(a *analysis, p roundParams) (*roundResult, error) {
 	res.warn(a, p, passes)
 
 	judges := slices.DeleteFunc([]string{p.Baseline, p.Qualification, p.Closing}, func(id string) bool { return id == "" })
-	if res.Reason = cmp.Or(res.order(a, p), res.drifted(p), a.barred(judges...), unrecounted); res.Reason != "" {
+	if res.Reason = cmp.Or(res.order(a, p), res.unequal(a, p, passes), res.drifted(p), a.barred(judges...), unrecounted); res.Reason != "" {
 		return res, nil
 	}
 	if res.Reason = a.barred(p.Candidate); res.Reason != "" {

@@ -31,6 +31,9 @@ type reply struct {
 	repetition int
 	tier       string
 	start, e2e time.Duration
+	// prompt is a hash. It and temperature are empty where the record has none.
+	prompt      string
+	temperature number
 	// fault says how it ended, if not by stop or length.
 	fault      string
 	degenerate bool
@@ -58,6 +61,7 @@ func (a *analysis) readPass(id string, p roundParams, qualifies bool) (*pass, er
 	err = a.each(id, needs{chunks: true, text: true}, func(r *record.Record) {
 		one := &reply{
 			repetition: r.Repetition, tier: tagOf(r, p.Tag), start: r.Start, e2e: r.E2E,
+			prompt: r.PromptSHA256, temperature: temperatureOf(r),
 			text: outputOf(r).text, claimed: r.CompletionTokens, tokens: r.CompletionTokens, placed: placedTokens(r),
 		}
 		switch {

@@ -224,3 +224,25 @@ func TestATierIsTimedFromItsGroupsStart(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEasierTaskVoidsTheRound(t *testing.T) {
+	asked := func(records []record.Record, prompt, temperature string, prefix string) []record.Record {
+		return changed(records, func(r *record.Record) {
+			r.PromptSHA256, r.Request = digest.FromString(prompt).Encoded(), []byte(`{"temperature":`+temperature+`}`)
+		}, prefix)
+	}
+	s := newStudy(t)
+	s.measured("before", asked(tiered(baselineMS), "long", "0.7", "")...)
+	const params = `{"baseline": "before", "candidate": "new"}`
+	for reason, candidate := range map[string][]record.Record{
+		`"8k-3" with another prompt`:      asked(tiered(candidateMS), "short", "0.7", "8k-3"),
+		`"8k-3" with another temperature`: asked(tiered(candidateMS), "long", "0", "8k-3"),
+	} {
+		s.measured("new", candidate...)
+		s.analyse("round", params).Has(want{"verdict": "void", "score": nil, "reason": contains(reason)})
+	}
+	same := s.measured("new", asked(tiered(candidateMS), "long", "0.70", "")...)
+	s.analyse("round", params).Has(want{"verdict": "scored"})
+	same.Step.Measure.Concurrency = 64
+	s.analyse("round", params).Has(want{"verdict": "void", "reason": contains("another concurrency")})
+}

@@ -92,6 +92,9 @@ func round(a *analysis, p roundParams) (*roundResult, error) {
 	if err != nil {
 		return nil, err
 	}
+	if res.TokenCounts != "recounted" {
+		res.doubtCounts(baseline, candidate, a.plan(p.Candidate) == nil)
+	}
 	if res.Reason = res.judgeRequests(p, passes[p.Qualification], baseline, candidate); res.Reason != "" {
 		return res, nil
 	}

@@ -38,6 +38,7 @@ type reply struct {
 	fault      string
 	degenerate bool
 	text       [sha256.Size]byte
+	bytes      int
 	// claimed is the engine's own count, and tokens the one that is used.
 	claimed, tokens int
 	recounted       bool
@@ -61,7 +62,7 @@ func (a *analysis) readPass(id string, p roundParams, qualifies bool) (*pass, er
 	err = a.each(id, needs{chunks: true, text: true}, func(r *record.Record) {
 		one := &reply{
 			repetition: r.Repetition, tier: tagOf(r, p.Tag), start: r.Start, e2e: r.E2E,
-			prompt: r.PromptSHA256, temperature: temperatureOf(r),
+			prompt: r.PromptSHA256, temperature: temperatureOf(r), bytes: len(r.Reasoning) + len(r.Text),
 			text: outputOf(r).text, claimed: r.CompletionTokens, tokens: r.CompletionTokens, placed: placedTokens(r),
 		}
 		switch {

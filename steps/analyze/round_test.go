@@ -246,3 +246,34 @@ func TestAnEasierTaskVoidsTheRound(t *testing.T) {
 	same.Step.Measure.Concurrency = 64
 	s.analyse("round", params).Has(want{"verdict": "void", "reason": contains("another concurrency")})
 }
+
+func TestAnInflatedCountLosesWithoutARecount(t *testing.T) {
+	writing := func(records []record.Record, words int, prefix string) []record.Record {
+		return changed(records, func(r *record.Record) {
+			r.Text = ""
+			for i := range min(words, r.CompletionTokens) {
+				r.Text += fmt.Sprintf("%03d ", i)
+			}
+		}, prefix)
+	}
+	s := newStudy(t)
+	s.measured("before", writing(tiered(baselineMS), 110, "")...)
+	for name, c := range map[string]struct {
+		candidate []record.Record
+		failed    int
+	}{
+		"honest":                 {writing(tiered(candidateMS), 110, ""), 0},
+		"shorter words":          {writing(writing(tiered(candidateMS), 95, ""), 60, "8k-3"), 0},
+		"two thirds of the text": {writing(tiered(candidateMS), 73, ""), 28},
+		"no text":                {writing(tiered(candidateMS), 0, ""), 28},
+		"one hard prompt":        {writing(writing(tiered(candidateMS), 110, ""), 20, "16k-3"), 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s.measured("new", c.candidate...)
+			got := s.analyse("round", `{"baseline": "before", "candidate": "new"}`)
+			if got.Has(want{"failed": c.failed, "token_counts": "candidate"}); got.Number("score") > 0 != (c.failed == 0) {
+				t.Errorf("the score is %g", got.Number("score"))
+			}
+		})
+	}
+}

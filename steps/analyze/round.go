@@ -180,6 +180,9 @@ func (res *roundResult) warn(a *analysis, p roundParams, passes map[string]*pass
 	if res.TokenCounts != "recounted" {
 		warn("the token counts are the candidate's own: no self-check recounted them with the baseline's tokenizer")
 	}
+	if share := res.workShare(passes[p.Baseline], passes[p.Candidate]); res.Failed == 0 && share < p.TokenShare-1e-9 {
+		warn("over all repetitions the candidate wrote %.1f%% of the baseline's tokens, though no request failed in its latency-median one", share*100)
+	}
 	if p.Closing == "" {
 		warn("there is no closing run, so drift is unknown")
 	}

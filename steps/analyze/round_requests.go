@@ -140,3 +140,22 @@ func (res *roundResult) align(a *analysis, p roundParams) error {
 		}
 	})
 }
+
+// workShare is the candidate's tokens over the baseline's, a repetition, on the
+// eligible prompts. It shows an engine that cuts other prompts short in each
+// repetition, and is NaN for a single one, which leaves no room for that.
+func (res *roundResult) workShare(baseline, candidate *pass) float64 {
+	if len(candidate.repetitions) < 2 {
+		return math.NaN()
+	}
+	written := func(p *pass) float64 {
+		tokens := 0
+		for _, request := range res.Requests {
+			for _, r := range p.replies[request.ID] {
+				tokens += max(r.tokens, 0)
+			}
+		}
+		return float64(tokens) / float64(len(p.repetitions))
+	}
+	return written(candidate) / written(baseline)
+}

@@ -277,3 +277,12 @@ func TestAnInflatedCountLosesWithoutARecount(t *testing.T) {
 		})
 	}
 }
+
+func TestStoppingEarlyByTurnsIsNoted(t *testing.T) {
+	var candidate []record.Record
+	for i, tier := range []string{"2k", "4k", "8k"} {
+		pass := changed(tiered(candidateMS), func(r *record.Record) { r.Repetition = i + 1 }, "")
+		candidate = append(candidate, changed(pass, func(r *record.Record) { r.CompletionTokens, r.E2E = 0, ms }, tier)...)
+	}
+	newRound(t, candidate).analyse("round", roundOf("")).Has(want{"failed": 0, "warnings/1": contains("75.0% of the baseline's tokens")})
+}

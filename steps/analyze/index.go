@@ -77,13 +77,13 @@ func index(a *analysis, p indexParams) (*indexResult, error) {
 	if err != nil || p.Versus == (numberOrStep{}) {
 		return res, err
 	}
-	res.Versus = &standing{Index: p.Versus.Number, Reason: cmp.Or(a.barred(p.Of), res.Reason)}
+	res.Versus = &standing{Index: p.Versus.Number, Reason: cmp.Or(a.barred(p.Of), res.unranked(p.Of))}
 	if p.Versus.Step != "" {
 		other, err := a.index(p.Versus.Step, p)
 		if err != nil {
 			return nil, err
 		}
-		res.Versus.Index, res.Versus.Reason = other.Index, cmp.Or(res.Versus.Reason, a.barred(p.Versus.Step), other.Reason)
+		res.Versus.Index, res.Versus.Reason = other.Index, cmp.Or(res.Versus.Reason, a.barred(p.Versus.Step), other.unranked(p.Versus.Step))
 	}
 	if res.Versus.Reason != "" {
 		return res, nil
@@ -96,6 +96,15 @@ func index(a *analysis, p indexParams) (*indexResult, error) {
 	}
 	res.Versus.Difference, res.Versus.Outcome = stats.Finite(difference), &outcome
 	return res, nil
+}
+
+// unranked gives the reason why the index of id may not stand against another.
+// A run that left its hard rows out would otherwise come first.
+func (res *indexResult) unranked(id string) string {
+	if res.Reason == "" && res.Complete != nil && !*res.Complete {
+		return fmt.Sprintf("%q is not complete: an id that is not excluded failed or was not sent", id)
+	}
+	return res.Reason
 }
 
 func (a *analysis) index(id string, p indexParams) (*indexResult, error) {

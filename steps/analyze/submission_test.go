@@ -68,6 +68,16 @@ func TestIndex(t *testing.T) {
 	s.analyse("index", `{"of": "x", "benchmarks": {"med": {"requests": 1}}}`).Has(want{"complete": true})
 }
 
+func TestAnIncompleteRunHasNoStanding(t *testing.T) {
+	s := newStudy(t)
+	s.measured("all", benchmarked("law:1100")...)
+	s.measured("easy", benchmarked("law:11")...).Step.Measure.Subset = "sample"
+	s.finished("sample", &dsl.Step{Subset: &dsl.Subset{}}, `{"subset": true}`)
+	for _, sides := range []string{`"of": "easy", "versus": "all"`, `"of": "easy", "versus": 50`, `"of": "all", "versus": "easy"`} {
+		s.analyse("index", `{"benchmarks": {"law": {}}, `+sides+`}`).Has(want{"versus/outcome": nil, "versus/reason": contains(`"easy" is not complete`)})
+	}
+}
+
 func TestEstimateReweightsToTheSuite(t *testing.T) {
 	s := newStudy(t)
 	s.finished("sample", &dsl.Step{Subset: &dsl.Subset{}}, `{"suite_size": 1000, "strata": {

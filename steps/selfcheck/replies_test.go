@@ -131,6 +131,17 @@ func TestTokens(t *testing.T) {
 	}
 }
 
+func TestLogprobsLeavesARecountForTheRound(t *testing.T) {
+	trusted := mocked(t, mock.Options{})
+	in := measured(t, trusted, `{}`).in
+	job := observing(t, against(t, in, in, call(t, "logprobs", `{"server":"server","baseline":"base"}`)), trusted)
+	counts := map[string]int{}
+	ok(t, readLines(job, tokensFile, func(line recount) { counts[line.Step] += line.Tokens }))
+	if counts["base"] != 96 || counts["run"] != 96 {
+		t.Errorf("got %v, want 96 tokens each", counts)
+	}
+}
+
 func TestLogprobsRules(t *testing.T) {
 	c := call(t, "logprobs", `{"server":"server","baseline":"base"}`)
 	all := func(value float32, n int) []float32 { return slices.Repeat([]float32{value}, n) }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/study-tool/study/dsl"
@@ -25,6 +26,12 @@ type rescorer struct {
 }
 
 func (c *logprobs) observe(ctx context.Context, job *steps.Job, e *engine.Engine, key string) error {
+	// A round takes its counts from whichever check had the baseline's server at hand.
+	if !slices.ContainsFunc(job.Step.Selfcheck.Checks, func(call *dsl.Call) bool { return call.Name == "tokens" }) {
+		if err := writeRecounts(ctx, job, e, append([]string{c.Baseline}, job.Step.Selfcheck.Of...)); err != nil {
+			return err
+		}
+	}
 	r := &rescorer{c, e, map[[sha256.Size]byte]engine.Scored{}}
 	return writeLines(job, key+".jsonl", func(emit func(scoredReply) error) error {
 		for _, id := range available(job, append([]string{c.Baseline}, job.Step.Selfcheck.Of...)...) {

@@ -26,8 +26,13 @@ type recount struct {
 }
 
 func (c *tokens) observe(ctx context.Context, job *steps.Job, e *engine.Engine, _ string) error {
+	return writeRecounts(ctx, job, e, job.Step.Selfcheck.Of)
+}
+
+// writeRecounts stores none where the server has no tokenizer.
+func writeRecounts(ctx context.Context, job *steps.Job, e *engine.Engine, ids []string) error {
 	err := writeLines(job, tokensFile, func(emit func(recount) error) error {
-		for _, id := range available(job, job.Step.Selfcheck.Of...) {
+		for _, id := range available(job, ids...) {
 			err := texts(job.Inputs[id]).Counted(func(r *record.Record) error {
 				if r.Status != record.OK {
 					return nil

@@ -87,8 +87,8 @@ func (cold) judge(s *subject) (finding, error) {
 		}
 	case f.Answered == 0:
 		f.set(inconclusive, "no request was answered")
-	case f.unhashed > 0:
-		f.set(inconclusive, "%d records have no prompt_sha256, so the prompts may not be distinct", f.unhashed)
+	case f.unhashed > 0 && f.Absent == 0:
+		f.set(pass, "%d distinct ids, none with cached tokens; %d records have no prompt_sha256", f.Answered, f.unhashed)
 	case f.Absent == 0:
 		f.set(pass, "%d distinct prompts, none with cached tokens", f.Answered)
 	case f.ReportsHits == nil:
@@ -116,10 +116,13 @@ func countCold(s *subject) (*coldFinding, error) {
 		if eachRepetition {
 			repetition = r.Repetition
 		}
-		sum := sha256.Sum256(fmt.Appendf(nil, "%d:%s", repetition, r.PromptSHA256))
-		if key := [16]byte(sum[:]); r.PromptSHA256 == "" {
+		prompt := r.PromptSHA256
+		if prompt == "" { // An imported record may name its prompt by id alone.
+			prompt = "id " + r.ID
 			f.unhashed++
-		} else if seen[key] {
+		}
+		sum := sha256.Sum256(fmt.Appendf(nil, "%d:%s", repetition, prompt))
+		if key := [16]byte(sum[:]); seen[key] {
 			f.Repeated++
 		} else {
 			seen[key] = true

@@ -13,6 +13,7 @@ import (
 
 	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/mock"
+	"github.com/study-tool/study/internal/record"
 	"github.com/study-tool/study/steps"
 	"github.com/study-tool/study/steps/internal/servetest"
 )
@@ -188,6 +189,21 @@ func TestCold(t *testing.T) {
 	expect(t, live(t, hiding(`\d+`), `{}`, c), inconclusive, "showed no hit")
 	expect(t, live(t, hiding(`0`), uncached, c), pass, "does report hits")
 	expect(t, only(t, measured(t, served(t, hiding(`0`)), uncached).in, c), inconclusive, "no prompt was repeated")
+}
+
+func TestColdOnRecordsWithoutPromptHashes(t *testing.T) {
+	row := func(id string, repetition, cached int) record.Record {
+		r := record.New(id)
+		r.Repetition, r.CachedTokens = repetition, cached
+		return r
+	}
+	after := func(second record.Record) *steps.Job {
+		return only(t, imported(t, `{}`, row("a", 1, 0), second), call(t, "cold", `{}`))
+	}
+	expect(t, after(row("b", 1, 0)), pass, "2 distinct ids")
+	expect(t, after(row("a", 2, 0)), fail, "1 requests repeated")
+	expect(t, after(row("b", 1, 3)), fail, "had cached tokens")
+	expect(t, after(row("b", 1, record.Unknown)), inconclusive, "no count of cached tokens")
 }
 
 func TestLiveChecksOnRealLlamaCpp(t *testing.T) {

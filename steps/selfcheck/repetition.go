@@ -61,9 +61,11 @@ func (c *repetition) judge(s *subject) (finding, error) {
 	f := new(repetitionFinding)
 	flagged := map[string]bool{}
 	var worst string
+	written := false
 	err := texts(s.in).Counted(func(r *record.Record) error {
 		ratio, long := c.ratio(r)
 		reference, compared := baseline[r.ID]
+		written = written || r.Status == record.OK && (r.Reasoning != "" || r.Text != "")
 		switch {
 		case r.Status != record.OK:
 		case !long:
@@ -94,6 +96,8 @@ func (c *repetition) judge(s *subject) (finding, error) {
 		f.set(fail, "the replies to %d prompts repeat themselves (limit %d): %s", f.Flags, c.MaxFlags, text.Excerpt(strings.Join(f.Flagged, ", "), 120))
 	case f.Replies+f.Exempt == 0:
 		f.set(inconclusive, "there is no reply to judge")
+	case !written:
+		f.set(inconclusive, "none of the %d replies has any text", f.Exempt)
 	default:
 		f.set(pass, "%d replies judged, %d too short, %d prompts flagged", f.Replies, f.Exempt, f.Flags)
 	}

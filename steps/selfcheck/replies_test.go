@@ -66,6 +66,7 @@ func TestRepetition(t *testing.T) {
 		{baseline, []string{duller, duller, duller, duller, duller}, fail, "5 prompts"},
 		{saying(t, fresh, fresh, fresh, echo, echo), []string{duller, duller, duller, echo, echo}, fail, "5 prompts"},
 		{saying(t, loop, fresh), []string{loop, fresh}, pass, "1 replies judged"},
+		{baseline, []string{"", ""}, inconclusive, "has any text"},
 		{saying(t, loop), []string{loop}, inconclusive, "no reply"},
 		{&steps.Input{Missing: "it failed"}, []string{fresh}, inconclusive, "it failed"},
 	} {

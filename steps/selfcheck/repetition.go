@@ -81,7 +81,7 @@ func (c *repetition) judge(s *subject) (finding, error) {
 			if compared && (f.Drop == nil || drop > *f.Drop) {
 				f.Drop = &drop
 			}
-			if compared && drop > c.MaxDrop || repeatsSpan([]rune(r.Reasoning+r.Text), c.MaxSpan) {
+			if compared && exceeds(drop, c.MaxDrop) || repeatsSpan([]rune(r.Reasoning+r.Text), c.MaxSpan) {
 				flagged[r.ID] = true
 			}
 		}

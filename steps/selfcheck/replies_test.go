@@ -79,6 +79,12 @@ func TestRepetition(t *testing.T) {
 	expect(t, against(t, honest, looping, c), fail, "loops")
 }
 
+func TestADropOfExactlyTheLimitIsNoFlag(t *testing.T) {
+	c := call(t, "repetition", `{"baseline":"base","max_span":1}`)
+	expect(t, against(t, saying(t, textOf(800, 1000)), saying(t, textOf(700, 1000)), c), pass, "0 prompts flagged")
+	expect(t, against(t, saying(t, textOf(800, 1000)), saying(t, textOf(699, 1000)), c), pass, "1 prompts flagged")
+}
+
 func TestRepeatsSpanAgreesWithSearching(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 2000 {

@@ -36,7 +36,7 @@ func (c *scatter) judge(s *subject) (finding, error) {
 	switch {
 	case repetitions < 2:
 		f.set(inconclusive, "it needs 2 or more repetitions, and the measurement has %d", repetitions)
-	case f.Variation != nil && *f.Variation > c.Max:
+	case f.Variation != nil && exceeds(*f.Variation, c.Max):
 		f.set(fail, "%s varies by %s over %d repetitions (limit %s)", c.Metric, percent(*f.Variation), len(values), percent(c.Max))
 	case len(values) < repetitions:
 		f.set(inconclusive, "%d of %d repetitions have no %s", repetitions-len(values), repetitions, c.Metric)

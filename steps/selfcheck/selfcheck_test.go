@@ -165,6 +165,7 @@ func TestScatter(t *testing.T) {
 	c := call(t, "scatter", `{"metric":"e2e_ms"}`)
 	expect(t, only(t, timed(971, 1000, 1029), c), pass, "varies by 2.9%")
 	expect(t, only(t, timed(969, 1000, 1031), c), fail, "varies by 3.1%")
+	expect(t, only(t, timed(2910, 3000, 3090), c), pass, "varies by 3.0%")
 	expect(t, only(t, timed(1000), c), inconclusive, "2 or more")
 	expect(t, only(t, timed(1000, 0, 1000), c), inconclusive, "1 of 3")
 

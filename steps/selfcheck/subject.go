@@ -117,3 +117,7 @@ func readJSON(path string, into any) error {
 
 // percent formats a share.
 func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+
+// exceeds reports whether x is over limit by more than rounding: in floating
+// point, 0.8 − 0.7 is over 0.1.
+func exceeds(x, limit float64) bool { return x > limit+1e-12 }

@@ -33,7 +33,7 @@ class Reader:
         if "return" in state:
             return state["return"]
         if "raise" in state:
-            kinds = {"v": ValueError, "u": Unsupported, "x": SystemExit}
+            kinds = {"v": ValueError, "u": Unsupported, "x": SystemExit, "n": type(state["text"], (Exception,), {})}
             raise kinds[state["raise"]]("cannot read " + state["text"])
         p = float("nan") if "nan" in state else self.lean
         return {"z": {"choice": self.choice, "probabilities": {"red": p, "blue": 1 - p}}, "a": p}
@@ -105,6 +105,12 @@ func TestPythonEngine(t *testing.T) {
 		if r := ask(`{"raise":"`+kind+`","text":"hush"}`, true); r.Error != want {
 			t.Errorf("a private row's error is %q, want %q", r.Error, want)
 		}
+	}
+	if r := ask(`{"raise":"n","text":"hush, now"}`, true); r.Status != record.Error || strings.Contains(r.Error, "hush") {
+		t.Errorf("an exception named after a private row gave %s %q", r.Status, r.Error)
+	}
+	if r := ask(`{}`, true, "green", "grey"); r.Status != record.Unsupported || !strings.Contains(r.Error, "4 options") {
+		t.Errorf("got %+v", r)
 	}
 	if log := string(p.Log()); strings.Contains(log, "hush") || !strings.Contains(log, "in the open") {
 		t.Errorf("the log must hold public rows' tracebacks and nothing of private ones:\n%s", log)

@@ -58,9 +58,8 @@ class Engine:
             reason = type(error).__name__ if request["private"] else describe(error)
             if any(base.__name__ == "Unsupported" for base in type(error).__mro__):
                 return json.dumps({"unsupported": reason}).encode()
-            self.log.write(
-                reason + "\n" if request["private"] else traceback.format_exc()
-            )
+            if not request["private"]:
+                self.log.write(traceback.format_exc())
             return json.dumps({"error": reason}).encode()
 
     def call(self, state: Any, listed: list[dict[str, Any]]) -> dict[str, Any]:

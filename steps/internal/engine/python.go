@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
+	"sync"
 
 	"github.com/study-tool/study/internal/record"
 	"github.com/study-tool/study/internal/suite"
@@ -54,7 +56,11 @@ func (e *Engine) askPython(ctx context.Context, row *suite.Row, private bool) (m
 		Error       string
 	}
 	err := e.post(ctx, "/answer", request, &reply)
-	if !private && reply.Unsupported+reply.Error != "" { // A private row's has no message.
+	switch {
+	case reply.Unsupported+reply.Error == "":
+	case private:
+		reply.Unsupported, reply.Error = discreet(reply.Unsupported), discreet(reply.Error)
+	default:
 		reply.Unsupported, reply.Error = scrub(reply.Unsupported, row), scrub(reply.Error, row)
 	}
 	switch {
@@ -66,6 +72,21 @@ func (e *Engine) askPython(ctx context.Context, row *suite.Row, private bool) (m
 		return nil, invalid("%s", reply.Error)
 	}
 	return readAnswers(row.Questions, reply.Answers)
+}
+
+// harmless matches all that the shim says of a private row: an exception's
+// type, or the limit that the row is past.
+var harmless = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:[A-Za-z_]{0,40}|\d{1,9} (?:questions|options|characters); the engine declares at most \d{1,9})$`)
+})
+
+// discreet withholds any other reason. The engine runs in the shim's process and
+// names its own exceptions, so the shim's word is not enough.
+func discreet(reason string) string {
+	if harmless().MatchString(reason) {
+		return reason
+	}
+	return "the engine's reason is withheld, since the suite is private"
 }
 
 // readAnswers accepts exactly one valid answer for each question.

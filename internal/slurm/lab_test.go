@@ -69,6 +69,8 @@ SlurmdTimeout=12
 MessageTimeout=5
 KillWait=10
 ReturnToService=0
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 MailProg=/bin/true
 StateSaveLocation=%[1]s/controller
 SlurmctldPidFile=%[1]s/controller.pid
@@ -81,6 +83,7 @@ NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port=%[3]d CPUs=2
 NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port=%[4]d CPUs=2
 PartitionName=both Nodes=n1,n2 Default=YES
 PartitionName=one Nodes=n1
+PartitionName=urgent Nodes=n1,n2 PriorityTier=2
 `
 
 // lab is a cluster of two nodes, and a user of it.
@@ -91,6 +94,8 @@ type lab struct {
 	slurmd map[string]*exec.Cmd
 	// as, if set, is the user who runs study.
 	as *syscall.Credential
+	// unshared, if set, is a folder whose contents only the coordinator sees.
+	unshared string
 }
 
 var labs atomic.Int32
@@ -177,6 +182,10 @@ func (l *lab) start(more ...string) *coordinator {
 	cmd := l.Command(append([]string{"run", "study.jsonnet", "--executor", "slurm", "--site", "site.jsonnet"}, more...)...)
 	if l.as != nil {
 		cmd.Path, cmd.SysProcAttr = l.Path("study"), &syscall.SysProcAttr{Credential: l.as}
+	}
+	if l.unshared != "" {
+		cmd.Args = append([]string{"unshare", "--mount", "sh", "-c", `mkdir -p "$0" && mount -t tmpfs tmpfs "$0" && exec "$@"`, l.unshared}, cmd.Args...)
+		cmd.Path = testenv.Program(l.t, "unshare")
 	}
 	log, err := os.CreateTemp(l.dir, "run-")
 	must(l.t, err)

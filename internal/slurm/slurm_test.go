@@ -16,6 +16,7 @@ import (
 	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/internal/e2e"
 	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/testenv"
 )
 
 const bundle = "runs/sweep"
@@ -45,13 +46,15 @@ func (l *lab) writeSweep(arms, rows int, wait time.Duration, more string) {
 func (l *lab) measuring(arms int, more ...string) *coordinator {
 	l.writeSweep(arms, slowRows, 200*time.Millisecond, "{}")
 	run := l.start(more...)
-	run.reaches("m1 has records", func() bool {
-		n := 0
-		set := record.Set{Folders: []record.Folder{{Attempt: 1, Dir: l.Path(bundle + "/steps/m1/1")}}}
-		_ = set.Counted(func(*record.Record) error { n++; return nil })
-		return n > 0
-	})
+	run.reaches("m1 has records", func() bool { return l.recorded() > 0 })
 	return run
+}
+
+// recorded counts the records of m1's first attempt.
+func (l *lab) recorded() (n int) {
+	set := record.Set{Folders: []record.Folder{{Attempt: 1, Dir: l.Path(bundle + "/steps/m1/1")}}}
+	_ = set.Counted(func(*record.Record) error { n++; return nil })
+	return n
 }
 
 const slowRows = 30
@@ -156,22 +159,25 @@ func TestSlurmSweepEqualsALocalRun(t *testing.T) {
 func TestSlurmKilledSlurmd(t *testing.T) {
 	l := newLab(t)
 	// The first arm would still be writing when its node is given up.
-	const rows = 150
+	const rows = 250
 	l.writeSweep(1, rows, 200*time.Millisecond, "{}")
 	run := l.start()
-	run.reaches("m1 is measuring", func() bool { return run.said("measuring") })
-	records := func() int64 { return sizeOf(l.Path(bundle + "/steps/m1/1")) }
-	run.reaches("m1 has records", func() bool { return records() > 4000 })
+	size := func() int64 { return sizeOf(l.Path(bundle + "/steps/m1/1")) }
+	run.reaches("m1 has records", func() bool { return l.recorded() > 0 })
 	// The agent is frozen, so it hears nothing, and its containers go on.
 	agent := l.agent()
 	must(t, syscall.Kill(agent, syscall.SIGSTOP))
 	must(t, l.slurmd[l.jobs("%N")[0]].Process.Kill())
 	run.reaches("the attempt is signed", func() bool { return run.said("lost its node") })
-	signed, fenced := records(), sizeOf(l.Path(bundle+"/.slurm"))
-	run.reaches("the lost job writes on", func() bool { return sizeOf(l.Path(bundle+"/.slurm")) > fenced+4000 || run.said("m1: done") })
+	aside, _ := filepath.Glob(l.Path(bundle + "/.slurm/*/fenced/m1/1/old"))
+	if len(aside) != 1 {
+		t.Fatalf("the lost job's folder was not moved aside: %v", aside)
+	}
+	signed := size()
+	run.reaches("the lost job has written more", func() bool { return sizeOf(aside[0]) > signed })
 	must(t, syscall.Kill(agent, syscall.SIGCONT))
 	l.until("the lost agent has ended", func() bool { return syscall.Kill(agent, 0) != nil })
-	if now := records(); now != signed {
+	if now := size(); now != signed {
 		t.Errorf("the signed folder went from %d to %d bytes", signed, now)
 	}
 	run.exits(0)
@@ -204,11 +210,19 @@ func (l *lab) agent() int {
 }
 
 func TestSlurmCancelledJob(t *testing.T) {
-	l := newLab(t)
-	run := l.measuring(1)
-	l.slurm("scancel", l.jobs("%i")[0])
-	run.exits(0)
-	l.resumed(slowRows, "was cancelled")
+	t.Parallel()
+	for _, runtime := range []string{"embedded", "podman", "host"} {
+		t.Run(runtime, func(t *testing.T) {
+			l := newLab(t)
+			if runtime == "podman" {
+				testenv.Program(t, runtime)
+			}
+			run := l.measuring(1, "--runtime", runtime)
+			l.slurm("scancel", l.jobs("%i")[0])
+			run.exits(0)
+			l.resumed(slowRows, "was cancelled")
+		})
+	}
 }
 
 func TestSlurmSuspendedJob(t *testing.T) {
@@ -217,6 +231,26 @@ func TestSlurmSuspendedJob(t *testing.T) {
 	l.slurm("scontrol", "suspend", l.jobs("%i")[0])
 	run.exits(0)
 	l.resumed(slowRows, "was suspended")
+}
+
+func TestSlurmPreemptedJob(t *testing.T) {
+	l := newLab(t)
+	run := l.measuring(1)
+	l.slurm("sbatch", "--partition=urgent", "--nodes=2", "--exclusive", "--output=/dev/null", "--wrap=true")
+	run.exits(0)
+	l.resumed(slowRows, "was preempted")
+}
+
+func TestSlurmTimeLimit(t *testing.T) {
+	l := newLab(t)
+	// The controller looks at time limits every 30 s.
+	const rows = 200
+	l.writeSweep(1, rows, 200*time.Millisecond, "{}")
+	run := l.start()
+	run.reaches("m1 has records", func() bool { return l.recorded() > 0 })
+	l.slurm("scontrol", "update", "JobId="+l.jobs("%i")[0], "EndTime=now+2")
+	run.exits(0, "a longer --time")
+	l.resumed(rows, "reached its time limit")
 }
 
 func TestSlurmKilledCoordinator(t *testing.T) {
@@ -263,6 +297,58 @@ func TestSlurmRefusals(t *testing.T) {
 	if _, err := os.Stat(l.Path(bundle)); err == nil || len(l.jobs("%i")) > 0 {
 		t.Errorf("a refused run left a bundle or the jobs %v", l.jobs("%i"))
 	}
+}
+
+func TestSlurmSaysWhatIsNotShared(t *testing.T) {
+	l := newLab(t)
+	l.writeSweep(1, 1, 0, "{}")
+	l.unshared = l.Path("runs")
+	l.start().exits(4, "could not start study on n", "could not write to "+l.Path(bundle), "a file system that the nodes share")
+	l.unshared = l.Path("cache")
+	l.Env = append(l.Env, "STUDY_CACHE_DIR="+l.unshared)
+	l.start().exits(4, "does not see what the step needs: "+l.unshared, "$STUDY_CACHE_DIR")
+	l.leftNothing()
+}
+
+// The candidate waits for a build, which has a job of its own. The baseline could
+// start first, but the round would then lose its node half way.
+func TestSlurmRoundSharesOneJob(t *testing.T) {
+	l := newLab(t)
+	l.Write("rows.jsonl", `{"prompt": "a", "tier": "x"}`+"\n")
+	l.Write("study.jsonnet", `local s = import 'study.libsonnet';
+	local server = { image: s.pack(['mockserver']), command: ['mockserver', '-port', '8000'] };
+	local arm(server, after) = s.measure({ server: server, suite: 'rows.jsonl', group_by: 'tier', after: after });
+	s.study({ name: 'sweep', steps: {
+	  old: s.serve(server),
+	  zbuild: s.run({ image: s.pack(['sh', 'sleep']), command: ['sh', '-c', 'sleep 3; echo > /out/engine'] }),
+	  new: s.serve(server { files: { engine: s.output('zbuild', 'engine') } }),
+	  baseline: arm('old', []), candidate: arm('new', ['baseline']), closing: arm('old', ['candidate']),
+	  analysis: s.analyze({ round: s.method.round({ baseline: 'baseline', candidate: 'candidate', closing: 'closing' }) }),
+	} })`)
+	l.start().exits(0)
+	if o := l.outcomes(bundle); len(l.jobs("%i")) != 2 || o["baseline/1"].Job != o["closing/1"].Job {
+		t.Errorf("the jobs were %v", l.jobs("%j"))
+	}
+}
+
+func TestSlurmKeepsToItsJobs(t *testing.T) {
+	l := newLab(t)
+	l.writeSweep(3, 1, 0, "{}")
+	l.start("--jobs", "1").exits(0)
+	b, err := attest.Inspect(l.Path(bundle))
+	must(t, err)
+	open := 0
+	for _, e := range b.Entries {
+		if e.Start != nil {
+			open++
+		} else if e.Outcome != nil {
+			open--
+		}
+		if open > 2 {
+			t.Fatalf("%s began while another server and its measurement ran", e.Start.Step)
+		}
+	}
+	l.until("each job has ended by itself", func() bool { return strings.Join(l.jobs("%T"), " ") == "COMPLETED COMPLETED COMPLETED" })
 }
 
 func TestSlurmOrdinaryUser(t *testing.T) {

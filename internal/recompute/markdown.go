@@ -21,7 +21,7 @@ func (r *Report) Markdown(w io.Writer, figures string) error {
 		verdict = "Verified"
 	}
 	fmt.Fprintln(&b, strings.TrimSpace("## "+verdict+" "+span(r.Name)))
-	if r.Authentic() || r.OK {
+	if r.Authentic() {
 		fmt.Fprintf(&b, "\n- Signer: %s\n- Seal: %s\n- Checked %d ledger entries and %d files, and recomputed %d results\n",
 			span(r.Signer), span(r.Seal.String()), r.Entries, r.Files, len(r.Recomputed))
 	}

@@ -82,9 +82,12 @@ type Timestamp struct {
 }
 
 // Authentic reports whether the bundle is what its signer's run produced, even
-// if that run is unfinished or its verdicts are bad.
+// if that run is unfinished, its verdicts are bad or the policy asks for more.
 func (r *Report) Authentic() bool {
-	honest := []string{VerdictBad, StepIncomplete, attest.SealIncomplete, attest.AttemptOpen}
+	honest := []string{
+		VerdictBad, StepIncomplete, attest.SealIncomplete, attest.AttemptOpen,
+		attest.TemplateDiffers, attest.NotAllowed, attest.RequireFailed,
+	}
 	return r.View != nil && !slices.ContainsFunc(r.Faults, func(f attest.Fault) bool { return !slices.Contains(honest, f.Code) })
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math/bits"
+	"slices"
 	"time"
 	"unicode/utf8"
 )
@@ -15,7 +16,7 @@ import (
 // JSON reader sees the same record.
 type decoder struct {
 	scanner
-	skipChunks, skipText bool
+	skipChunks, skipText, countChunks bool
 
 	record Record
 	chunks []time.Duration
@@ -134,6 +135,9 @@ func (d *decoder) gaps(unit time.Duration) []time.Duration {
 	limit := int64(maxTime / unit)
 	d.chunks = readIntegers(d, d.chunks[:0], -limit, limit)
 	chunks := d.chunks
+	if d.countChunks {
+		return chunks
+	}
 	var at time.Duration
 	for i, gap := range chunks {
 		if at += gap * unit; uint64(at) > uint64(maxTime) {
@@ -151,6 +155,10 @@ func readIntegers[T ~int | ~int64](d *decoder, into []T, low, high int64) []T {
 	if d.skipChunks {
 		d.skipNumbers()
 		return into
+	}
+	if d.countChunks {
+		n := d.countNumbers()
+		return slices.Grow(into, n)[:n]
 	}
 	for more := d.open('[', ']'); more; more = d.more(']') {
 		// Most of a segment is these numbers, so each is taken from one load
@@ -180,6 +188,20 @@ func readIntegers[T ~int | ~int64](d *decoder, into []T, low, high int64) []T {
 		}
 	}
 	return into
+}
+
+func (d *decoder) countNumbers() int {
+	from := d.i
+	d.skipNumbers()
+	if d.err != nil || len(bytes.Trim(d.b[from:d.i], "[] \t\r")) == 0 {
+		return 0
+	}
+	n := bytes.Count(d.b[from:d.i], []byte{','}) + 1
+	if n > maxChunks {
+		d.fail("more than %d chunks", maxChunks)
+		return 0
+	}
+	return n
 }
 
 func (d *decoder) readRequest() json.RawMessage {

@@ -32,6 +32,8 @@ type Set struct {
 	// SkipChunks leaves Chunks and ChunkTokens unread, and SkipText leaves Text
 	// and Reasoning.
 	SkipChunks, SkipText bool
+	// CountChunks gives Chunks and ChunkTokens their lengths, and zeros for values.
+	CountChunks bool
 }
 
 // Counted calls fn for the latest try of each id and repetition, in the order
@@ -99,7 +101,7 @@ type place struct {
 }
 
 func (s Set) each(fn func(*Record, place) error) error {
-	d := &decoder{skipChunks: s.SkipChunks, skipText: s.SkipText}
+	d := &decoder{skipChunks: s.SkipChunks, skipText: s.SkipText, countChunks: s.CountChunks}
 	var at place
 	for i, folder := range s.Folders {
 		paths, err := segments(folder.Dir)

@@ -70,6 +70,10 @@ func TestAStrangerReproducesTheHonestBundleAndNotTheForged(t *testing.T) {
 	if written, _ := os.ReadDir(stranger.Dir); len(written) > 0 {
 		t.Errorf("a dry run wrote %v", written)
 	}
+	packer := e2e.NewUser(t)
+	packer.Env = append(packer.Env, "STUDY_CACHE_DIR="+t.TempDir())
+	packer.Study(0, "reproduce", lab.Path("honest"), key, "--dry-run", "--allow-pack", "--only", "solo").
+		Says("Nothing is missing", "left out  probe")
 	first, got := verdicts(stranger, 0, lab.Path("honest.tar"), key, "--dir", "again")
 	if want := "solo:6:reproduced spare:0:not_reproduced"; got != want {
 		t.Errorf("got %s, want %s", got, want)

@@ -39,8 +39,11 @@ func (s *contains) Score(row *suite.Row, r *record.Record) (map[string]record.Sc
 }
 
 func (s *contains) canonical(text string) string {
-	if s.IgnoreCase {
-		return foldCase(tidy(text))
+	if !s.IgnoreCase {
+		return tidy(text)
 	}
-	return tidy(text)
+	if plain, ok := tidyASCII(text, &lowerCase); ok {
+		return plain
+	}
+	return foldCase(tidyUnicode(text))
 }

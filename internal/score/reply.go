@@ -58,8 +58,8 @@ func texts(value json.RawMessage) ([]string, bool) {
 // no answer, whether or not the model finished it.
 func reply(r *record.Record) string {
 	const closing = "</think>"
-	if i := strings.LastIndex(r.Text, closing); i >= 0 {
-		return strings.TrimLeftFunc(r.Text[i+len(closing):], unicode.IsSpace)
+	if strings.Contains(r.Text, closing) { // Searching forwards is many times faster.
+		return strings.TrimLeftFunc(r.Text[strings.LastIndex(r.Text, closing)+len(closing):], unicode.IsSpace)
 	}
 	if strings.HasPrefix(strings.TrimSpace(r.Text), "<think>") {
 		return ""
@@ -70,6 +70,13 @@ func reply(r *record.Record) string {
 // tidy evens out what a reader would not notice: composed accents, curly
 // quotes and runs of white space.
 func tidy(s string) string {
+	if plain, ok := tidyASCII(s, &asWritten); ok {
+		return plain
+	}
+	return tidyUnicode(s)
+}
+
+func tidyUnicode(s string) string {
 	return strings.Join(strings.Fields(strings.Map(func(r rune) rune {
 		switch r {
 		case '‘', '’':

@@ -35,6 +35,7 @@ func Audit(ctx context.Context, job *steps.Job, out steps.Output) error {
 	if err != nil {
 		return err
 	}
+	defer audit.Suite.Close()
 	if step.Kind == dsl.KindProbe {
 		if err := input.Own(job).All(audit.See); err != nil {
 			return err
@@ -43,7 +44,7 @@ func Audit(ctx context.Context, job *steps.Job, out steps.Output) error {
 	} else {
 		// Reading the records is most of the cost, so one pass serves both.
 		t := newTally(step.Measure)
-		t.see = audit.See
+		t.audit = audit
 		var result *Result
 		if result, err = deriveOwn(job, out, t, step.Measure.Suite, step.Measure.Score); err == nil {
 			err = steps.WriteResult(out, result)

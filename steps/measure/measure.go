@@ -51,6 +51,7 @@ func Derive(job *steps.Job, out steps.Output) error {
 
 func deriveOwn(job *steps.Job, out steps.Output, t *tally, suite *dsl.Suite, scorer *dsl.Call) (*Result, error) {
 	set := input.Own(job)
+	set.CountChunks = true
 	observed := make([]*load.Observed, len(set.Folders))
 	for i, folder := range set.Folders {
 		var err error

@@ -21,9 +21,11 @@ func scoreAll(job *steps.Job, out steps.Output, set record.Set, suite *dsl.Suite
 	if err != nil {
 		return err
 	}
-	var rows load.Table
+	rows := new(load.Table)
 	defer rows.Close()
-	if err := input.Rows(job.Suite, suite, rows.Add); err != nil {
+	if t.audit != nil {
+		rows = &t.audit.Suite
+	} else if err := input.Rows(job.Suite, suite, rows.Add); err != nil {
 		return err
 	}
 	file, err := out.Create(record.ScoresFile)
@@ -36,6 +38,8 @@ func scoreAll(job *steps.Job, out steps.Output, set record.Set, suite *dsl.Suite
 			switch {
 			case err != nil:
 				return err
+			case row == nil && t.audit != nil:
+				return t.audit.See(r, counted) // Its table has the planned rows alone, so this refuses the record.
 			case row == nil:
 				return fault.New(fault.Invalid, "a record has the id %q, which no row of the suite has", text.Excerpt(r.ID, 80)).
 					WithHint("give the suite that these records answer")

@@ -24,8 +24,8 @@ type tally struct {
 	clock                        string
 	late                         histogram
 	imported                     overlap
-	// see, if set, is shown each try first.
-	see func(r *record.Record, counted bool) error
+	// audit, if set, is shown each try first.
+	audit *load.Audit
 }
 
 // spanKey names an unbroken span: times count from its own start.
@@ -46,8 +46,8 @@ func newTally(m *dsl.Measure) *tally {
 }
 
 func (t *tally) add(r *record.Record, counted bool) error {
-	if t.see != nil {
-		if err := t.see(r, counted); err != nil {
+	if t.audit != nil {
+		if err := t.audit.See(r, counted); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/internal/suite"
 	"github.com/study-tool/study/steps"
 )
 
@@ -27,6 +28,9 @@ func mismatch(format string, args ...any) error {
 type Audit struct {
 	m *dsl.Measure
 	*roster
+	// Suite holds the rows of a measurement that has a scorer, which spares
+	// scoring a second reading. It must be closed.
+	Suite    Table
 	attempts []int
 	// sent is by repetition; it holds the records that count, and how far down
 	// the queue the last of them stood.
@@ -43,13 +47,22 @@ type busy struct {
 
 // NewAudit reads the suite, if the job has it. Without it, only the subset and
 // the counts can be checked.
-func NewAudit(job *steps.Job) (*Audit, error) {
+func NewAudit(job *steps.Job) (_ *Audit, err error) {
 	observed, err := ReadObserved(job.Dir)
 	if err != nil {
 		return nil, err
 	}
 	a := &Audit{m: job.Step.Measure, spans: map[[2]int]*busy{}}
-	if a.roster, err = newRoster(job, observed.Plan); err != nil {
+	defer func() {
+		if err != nil {
+			a.Suite.Close()
+		}
+	}()
+	keep := a.Suite.Add
+	if a.m.Score == nil || job.Step.Kind != dsl.KindMeasure {
+		keep = func(*suite.Row) error { return nil }
+	}
+	if a.roster, err = newRoster(job, observed.Plan, keep); err != nil {
 		return nil, err
 	}
 	if said := observed.Plan; !reflect.DeepEqual(said, a.Plan) {

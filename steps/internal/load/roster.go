@@ -1,6 +1,7 @@
 package load
 
 import (
+	"errors"
 	"hash/maphash"
 	"strconv"
 	"strings"
@@ -44,8 +45,8 @@ func (r *roster) sum(tags map[string]string) (sum uint32) {
 }
 
 // newRoster works out a job's [Plan]. What needs a suite that is not at hand it
-// takes from said.
-func newRoster(job *steps.Job, said Plan) (*roster, error) {
+// takes from said. keep is given each row that is sent.
+func newRoster(job *steps.Job, said Plan, keep func(*suite.Row) error) (*roster, error) {
 	m := job.Step.Measure
 	r := &roster{seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, rows: map[[2]uint64]listed{}}
 	ids, limited, err := input.SubsetIDs(job)
@@ -56,7 +57,7 @@ func newRoster(job *steps.Job, said Plan) (*roster, error) {
 		r.rows[r.key(id)] = listed{place: uint32(place)}
 	}
 	if m.Suite.Synthetic != nil || job.Suite != "" {
-		return r, r.walk(&rows{job: job, m: m}, limited)
+		return r, r.walk(&rows{job: job, m: m}, limited, keep)
 	}
 	r.Plan, r.Rows = said, len(ids)
 	if !limited {
@@ -72,7 +73,7 @@ func newRoster(job *steps.Job, said Plan) (*roster, error) {
 }
 
 // walk lists the rows as [rows.survey] finds them.
-func (r *roster) walk(s *rows, limited bool) error {
+func (r *roster) walk(s *rows, limited bool, keep func(*suite.Row) error) error {
 	m, added := s.m, "lap"
 	if m.Duration > 0 {
 		r.LapMark = "#"
@@ -103,7 +104,7 @@ func (r *roster) walk(s *rows, limited bool) error {
 			}
 			grouped.ids[name] = append(grouped.ids[name], "")
 		}
-		return err
+		return errors.Join(err, keep(row))
 	})
 	if err != nil || len(grouped.names) == 0 {
 		return err

@@ -2,9 +2,7 @@ package load
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
-	"encoding/gob"
 	"hash/maphash"
 	"io"
 	"os"
@@ -28,10 +26,12 @@ func weight(row *suite.Row) int {
 }
 
 // Table finds rows by id, in a fixed amount of memory: the rows that do not fit
-// go to temporary files. The zero value is empty. Every Add precedes any Get.
+// as they are get packed, and past that go to a temporary file. The zero value
+// is empty. Every Add precedes any Get.
 type Table struct {
 	memory map[string]*suite.Row
 	size   int
+	packed *packedTable
 	disk   *diskTable
 }
 
@@ -44,6 +44,14 @@ func (t *Table) Add(row *suite.Row) (err error) {
 		t.memory[row.ID] = row
 		return nil
 	}
+	if t.packed == nil {
+		if t.packed, err = newPackedTable(); err != nil {
+			return err
+		}
+	}
+	if kept, err := t.packed.add(row); kept || err != nil {
+		return err
+	}
 	if t.disk == nil {
 		if t.disk, err = newDiskTable(); err != nil {
 			return err
@@ -54,8 +62,11 @@ func (t *Table) Add(row *suite.Row) (err error) {
 
 // Get returns the row with the given id, or nil.
 func (t *Table) Get(id string) (*suite.Row, error) {
-	if row := t.memory[id]; row != nil || t.disk == nil {
+	if row := t.memory[id]; row != nil || t.packed == nil {
 		return row, nil
+	}
+	if row, err := t.packed.get(id); row != nil || err != nil || t.disk == nil {
+		return row, err
 	}
 	return t.disk.get(id)
 }
@@ -78,21 +89,12 @@ type diskTable struct {
 	seed       maphash.Seed
 	end, count int64
 	slots      uint64
-
-	// A gob stream describes its types once, after which its values can be
-	// decoded in any order.
-	message bytes.Buffer
-	encoder *gob.Encoder
-	decoder *gob.Decoder
+	codec
 }
 
 func newDiskTable() (*diskTable, error) {
 	d := &diskTable{seed: maphash.MakeSeed()}
-	d.encoder, d.decoder = gob.NewEncoder(&d.message), gob.NewDecoder(&d.message)
-	if err := d.encoder.Encode(new(suite.Row)); err != nil {
-		return nil, err
-	}
-	if err := d.decoder.Decode(new(suite.Row)); err != nil {
+	if err := d.prime(); err != nil {
 		return nil, err
 	}
 	f, err := os.CreateTemp("", "study-rows-*")

@@ -39,7 +39,7 @@ func calibrateView(_ method, r calibration) view {
 		}
 	}
 	settings := facts("a", precise(r.A), "b", precise(r.B), "T for every choice", precise(r.Temperature),
-		"noul_temperature", precise(r.NoulTemperature), "noul_bias", precise(r.NoulBias))
+		"noul_temperature", precise(r.NoulTemperature), "noul_bias", precise(r.NoulBias), "Rows that could not be used", count(r.Skipped))
 	settings.Title = "Fitted settings of the readout"
 	h := r.HeldOut
 	if h == nil || h.After.ECE == nil {
@@ -53,7 +53,7 @@ func calibrateView(_ method, r calibration) view {
 	}
 	return view{
 		page.Tile{Value: number(h.Before.ECE) + " → " + number(h.After.ECE), Unit: "calibration error", Detail: fmt.Sprintf(
-			"As recorded and as fitted, on %s that the fit did not see. %s could not be used.", plural(h.N, "row"), plural(r.Skipped, "row"))},
+			"As recorded and as fitted, on %s that the fit did not see.", plural(h.N, "row"))},
 		[]page.Block{page.Charts{
 			change("Mean confidence, held out", "The dashed line is the accuracy, which honest confidence meets.", h.Accuracy, h.Before.Confidence, h.After.Confidence),
 			change("Calibration error, held out", "Lower is better.", nil, h.Before.ECE, h.After.ECE),

@@ -38,7 +38,7 @@ func (s *Source) evidence() page.Verdict {
 		}
 	case verified:
 		v.Answer, v.Tone = "Verified", page.Good
-		v.Detail = fmt.Sprintf("Signed by the trusted key %s. %s", brief(s.signer), s.counts())
+		v.Detail = fmt.Sprintf("Signed by a trusted key (%s). %s", brief(s.signer), s.counts())
 	}
 	v.Detail += " This page itself is not signed."
 	return v

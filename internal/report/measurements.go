@@ -151,12 +151,15 @@ func (ms measurements) tiles(others int) (tiles page.Tiles) {
 		if m.OutputTokS != nil && t.Value == "" {
 			t.Value, t.Unit = number(m.OutputTokS), "tokens a second"
 		} else if m.OutputTokS != nil {
-			said = append(said, number(m.OutputTokS)+" tokens a second.")
+			said = append(said, number(m.OutputTokS)+" tokens a second")
 		}
 		if m.TTFT.Median != nil {
-			said = append(said, "Median first token in "+number(m.TTFT.Median)+" ms.")
+			said = append(said, "first token in "+number(m.TTFT.Median)+" ms (median)")
 		}
-		t.Detail = strings.Join(append(said, whole(m.Requests).Text+" requests, "+whole(m.Failed).Text+" failed."), " ")
+		if m.Failed != nil && *m.Failed > 0 {
+			said = append(said, count(*m.Failed)+" failed")
+		}
+		t.Detail = strings.Join(append([]string{"Requests: " + whole(m.Requests).Text}, said...), "; ") + "."
 		if m.clearance == steps.NotCleared {
 			t.Flag = recordedOnly
 		} else if m.clearance != steps.Cleared {

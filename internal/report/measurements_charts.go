@@ -23,7 +23,7 @@ func (ms measurements) rows(of func(*measurement) plot.Row) (rows []plot.Row) {
 
 func (ms measurements) scoreCharts() (charts page.Charts) {
 	for _, name := range first(ms.scores(), 6) {
-		charts = append(charts, plot.Rows{Title: "Score: " + name, Caption: "The mean, and its 95% interval where a summary gives one.", Zero: true, Rows: ms.rows(func(m *measurement) plot.Row {
+		charts = append(charts, plot.Rows{Title: "Score: " + name, Caption: "The mean; a line is its 95% interval.", Zero: true, Rows: ms.rows(func(m *measurement) plot.Row {
 			return plot.Row{Value: m.Scores[name], Low: m.Intervals[name].Low, High: m.Intervals[name].High}
 		})}.Draw())
 	}
@@ -32,10 +32,14 @@ func (ms measurements) scoreCharts() (charts page.Charts) {
 
 // speedCharts draws steps that were timed on the same hardware.
 func (ms measurements) speedCharts() (charts page.Charts) {
+	swept := 0
 	for _, open := range []bool{false, true} {
 		sweeps, against := ms.sweeps(open), "concurrency"
 		if open {
 			against = "offered rate"
+		}
+		for _, set := range first(sweeps.sets, plot.Colours/2) {
+			swept += len(set)
 		}
 		charts = append(charts,
 			sweeps.chart("Throughput against "+against, "Output tokens a second, all requests together.", func(m *measurement) *float64 { return m.OutputTokS }),
@@ -47,7 +51,7 @@ func (ms measurements) speedCharts() (charts page.Charts) {
 	if slices.ContainsFunc(throughput.Rows, func(r plot.Row) bool { return len(r.Rings) > 0 }) {
 		throughput.Caption = "Rings are repetitions."
 	}
-	if len(throughput.Rows) > 1 || throughput.Caption != "" {
+	if swept < len(ms) && (len(throughput.Rows) > 1 || throughput.Caption != "") {
 		charts = append(charts, throughput.Draw())
 	}
 	for _, f := range figures[:4] {

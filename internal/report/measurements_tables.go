@@ -13,7 +13,7 @@ func (ms measurements) section() page.Section {
 	if len(ms) == 0 {
 		return s
 	}
-	note := "Latencies and the speed of each request are medians, over their 95% intervals. A dash is a figure that the records cannot give."
+	note := "Latencies and the speed of each request are medians; under a figure is its 95% interval. A dash is a figure that the records cannot give."
 	if slices.ContainsFunc(ms, func(m *measurement) bool { return !m.summarised }) {
 		note = "A step has latencies and intervals here only once s.method.summary has read it. " + note
 	}

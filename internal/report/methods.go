@@ -37,7 +37,7 @@ const (
 // method is one call of an analysis, with its result.
 type method struct {
 	*builder
-	// title is its key, after the analysis's id if there are several.
+	// title is its key, after the analysis's id if another has that key too.
 	title  string
 	call   *dsl.Call
 	result json.RawMessage
@@ -72,12 +72,17 @@ type analyses struct {
 }
 
 func (b *builder) analyses() (all analyses) {
-	ids := b.finished(dsl.KindAnalyze)
+	ids, uses := b.finished(dsl.KindAnalyze), map[string]int{}
+	for _, id := range ids {
+		for key := range b.view.Plan.Steps[id].Analyze.Methods {
+			uses[key]++
+		}
+	}
 	for _, id := range ids {
 		results, calls := resultOf[map[string]json.RawMessage](b, id), b.view.Plan.Steps[id].Analyze.Methods
 		for _, key := range slices.Sorted(maps.Keys(calls)) {
 			m := method{b, key, calls[key], results[key]}
-			if len(ids) > 1 {
+			if uses[key] > 1 {
 				m.title = id + "." + key
 			}
 			all.methods = append(all.methods, m)

@@ -46,8 +46,10 @@ func (b *builder) outcome() (page.Verdict, *page.Table) {
 	default:
 		v.Answer, v.Tone = "Finished", page.Good
 	}
-	if v.Tone == page.Good && b.caveat() != "" {
-		v.Question, v.Tone = "The study, by its own account", page.Quiet
+	if b.caveat() != "" {
+		if v.Question += ", by its own account"; v.Tone == page.Good {
+			v.Tone = page.Quiet
+		}
 	}
 	if b.blind {
 		v.Detail = "The study is blind: its figures are shown once the analysis has run."

@@ -39,6 +39,7 @@ type shared struct {
 	table *page.Table
 	at    map[string]int
 	steps [][]string
+	seen  map[[2]string]bool
 }
 
 func (s *shared) add(step string, cells ...page.Cell) {
@@ -49,13 +50,13 @@ func (s *shared) add(step string, cells ...page.Cell) {
 	at, ok := s.at[key.String()]
 	if !ok {
 		if s.at == nil {
-			s.at = map[string]int{}
+			s.at, s.seen = map[string]int{}, map[[2]string]bool{}
 		}
 		at, s.at[key.String()], s.steps = len(s.steps), len(s.steps), append(s.steps, nil)
 		s.table.Add(cells...)
 	}
-	if !slices.Contains(s.steps[at], step) {
-		s.steps[at] = append(s.steps[at], step)
+	if use := [2]string{key.String(), step}; !s.seen[use] {
+		s.seen[use], s.steps[at] = true, append(s.steps[at], step)
 	}
 }
 

@@ -47,7 +47,7 @@ type distribution struct {
 	High                                       *float64 `json:"median_high"`
 }
 
-const boxCaption = "Median, p10 to p90, and the whole range; the ring is p99."
+const boxCaption = "Median, p10 to p90, and range; the ring is p99."
 
 func (d distribution) box() plot.Row {
 	return plot.Row{Value: d.Median, From: d.P10, To: d.P90, Low: d.Min, High: d.Max, Rings: []*float64{d.P99}, Text: number(d.Median)}
@@ -77,6 +77,7 @@ type goodput struct {
 type matrix struct {
 	Reason, Metric string
 	RowLabels      []string `json:"row_labels"`
+	ColumnLabels   []string `json:"column_labels"`
 	Columns        []string
 	Rows           []struct {
 		Row   string
@@ -117,34 +118,39 @@ func (m matrix) blocks() []page.Block {
 	if m.Reason != "" {
 		return []page.Block{page.Paragraph{Text: "No matrix of " + m.Metric + ": " + m.Reason, Tone: page.Warn}}
 	}
-	t := &page.Table{Title: m.Metric + ", with 95% intervals", Head: []string{strings.Join(m.RowLabels, " / ")}}
+	t := &page.Table{Title: m.Metric, Head: []string{strings.Join(m.RowLabels, " / ")}}
 	for _, column := range m.Columns {
-		t.Head = append(t.Head, cmp.Or(column, m.Metric))
+		t.Head = append(t.Head, cmp.Or(strings.TrimSpace(strings.Join(m.ColumnLabels, " / ")+" "+column), m.Metric))
 	}
-	chart := plot.Rows{Title: m.Metric, Caption: "A colour for each column of the table, with 95% intervals.", Bars: true}
+	chart := plot.Rows{Title: m.Metric, Caption: "A colour for each column of the table. Lines are 95% intervals.", Bars: true}
+	lacking := &page.Table{Title: "Steps with no figure", Head: []string{"Step", "Why"}}
+	columns := first(m.Columns, page.MaxColumns)
 	for _, row := range m.Rows {
 		var lines [][]page.Cell // Steps with the same labels each get a line.
 		used := map[int]int{}
 		for _, c := range row.Cells {
-			at := slices.Index(m.Columns, c.Column)
+			at := slices.Index(columns, c.Column)
 			if at < 0 {
 				continue
 			}
 			if used[at] == len(lines) {
-				lines = append(lines, append([]page.Cell{plain(row.Row)}, make([]page.Cell, len(m.Columns))...))
+				lines = append(lines, append([]page.Cell{plain(row.Row)}, make([]page.Cell, len(columns))...))
 			}
 			lines[used[at]][at+1] = c.cell()
 			used[at]++
+			if c.Value == nil {
+				lacking.Add(plain(c.Step), plain(c.Reason))
+			}
 			chart.Rows = append(chart.Rows, plot.Row{Label: c.Step, Value: c.Value, Low: c.Low, High: c.High, Text: c.cell().Text, Flag: flagOf(c.Clearance), Colour: at})
 		}
 		t.Rows = append(t.Rows, lines...)
 	}
-	return []page.Block{t, page.Charts{chart.Draw()}}
+	return []page.Block{t, page.Charts{chart.Draw()}, lacking}
 }
 
 func (c matrixCell) cell() page.Cell {
 	if c.Value == nil {
-		return page.Cell{Text: "no figure", Note: c.Reason}
+		return numeral("no figure")
 	}
 	cell := bounded(c.Value, c.Low, c.High)
 	cell.Flag = flagOf(c.Clearance)

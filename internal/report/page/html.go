@@ -4,6 +4,7 @@ import (
 	"bytes"
 	_ "embed" // For the style sheet.
 	"html"
+	"slices"
 	"strconv"
 )
 
@@ -131,6 +132,10 @@ func (c Cell) class() string {
 	return ""
 }
 
+func hasLong(row []Cell) bool {
+	return slices.ContainsFunc(row, func(c Cell) bool { return c.class() == "long" })
+}
+
 func (t *Table) html(w *writer) {
 	switch {
 	case t.Folded:
@@ -153,7 +158,11 @@ func (t *Table) html(w *writer) {
 		}
 		w.raw("</dl>")
 	} else {
-		w.raw(`<div class="scroll" tabindex="0"><table><thead><tr>`)
+		// On a phone, a short table that is too wide becomes a card for each row.
+		cards := len(rows) <= 12 && len(t.Head) <= 16 && (len(t.Head) > 4 || slices.ContainsFunc(rows, hasLong))
+		w.raw(`<div class="scroll" tabindex="0">`)
+		w.open("table", map[bool]string{true: "cards"}[cards])
+		w.raw("<thead><tr>")
 		for i, head := range first(t.Head, MaxColumns) {
 			w.open("th", Cell{Number: numeric(rows, i)}.class())
 			w.raw(w.escaped(head), "</th>")
@@ -161,8 +170,12 @@ func (t *Table) html(w *writer) {
 		w.raw("</tr></thead><tbody>")
 		for _, row := range rows {
 			w.raw("\n<tr>")
-			for _, c := range first(row, MaxColumns) {
-				w.open("td", c.class())
+			for i, c := range first(row, MaxColumns) {
+				if cards && i > 0 {
+					w.raw(`<td class="`, c.class(), `" data-head="`, w.escaped(t.Head[i]), `">`)
+				} else {
+					w.open("td", c.class())
+				}
 				c.html(w)
 				w.raw("</td>")
 			}

@@ -53,11 +53,11 @@ func (c Lines) Draw() Figure {
 	if x.ticks == nil || y.ticks == nil {
 		return f
 	}
-	drawing := frame(190, x.ticks, y.ticks)
-	drawing.XAxis.Name = c.XName
-	drawing.XAxis.GridMajorStyle, drawing.XAxis.GridMinorStyle = chart.Hidden(), chart.Hidden()
+	canvas := frame(190, x.ticks, y.ticks)
+	canvas.XAxis.Name = c.XName
+	canvas.XAxis.GridMajorStyle, canvas.XAxis.GridMinorStyle = chart.Hidden(), chart.Hidden()
 	for _, tick := range y.ticks {
-		drawing.YAxis.GridLines = append(drawing.YAxis.GridLines, chart.GridLine{Value: tick.Value})
+		canvas.YAxis.GridLines = append(canvas.YAxis.GridLines, chart.GridLine{Value: tick.Value})
 	}
 	for i, l := range lines {
 		key := Key{l.Name, colour(i, l.Flag)}
@@ -69,16 +69,16 @@ func (c Lines) Draw() Figure {
 		for _, value := range l.X {
 			series.XValues = append(series.XValues, x.at(value))
 		}
-		drawing.Series = append(drawing.Series, series)
+		canvas.Series = append(canvas.Series, series)
 		if c.Settings || len(l.X) == 1 {
-			drawing.Series = append(drawing.Series, marks(func(p pen) {
+			canvas.Series = append(canvas.Series, marks(func(p pen) {
 				for j := range l.Y[:min(len(l.Y), 100)] {
 					p.circle("dot "+key.Class, 4, p.x(series.XValues[j]), p.y(l.Y[j]))
 				}
 			}))
 		}
 	}
-	f.svg = render(drawing)
+	f.svg = render(canvas)
 	return f
 }
 

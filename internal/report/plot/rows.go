@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	chart "github.com/wcharczuk/go-chart/v2"
+
+	"github.com/study-tool/study/internal/text"
 )
 
 // Rows is a chart with one row for each thing compared, on a shared axis.
@@ -38,10 +40,11 @@ type Row struct {
 }
 
 const (
-	maxRows    = 24
-	maxRings   = 20
-	rowHeight  = 28
-	labelChars = 18
+	maxRows  = 24
+	maxRings = 20
+	// A row's words stand beside it if they take no more than this many pixels,
+	// and otherwise above it.
+	maxBeside = 130
 )
 
 func (r Row) values() []float64 {
@@ -55,12 +58,13 @@ func (r Row) values() []float64 {
 }
 
 // shorten cuts the middle out of a long label, since a sweep's differ at the end.
-func shorten(s string) string {
-	runes := []rune(s)
-	if len(runes) <= labelChars {
-		return s
+func shorten(s string, pixels int) string {
+	runes := []rune(text.Excerpt(s, 500))
+	if textWidth(string(runes)) <= pixels {
+		return string(runes)
 	}
-	return string(runes[:labelChars/2-1]) + "…" + string(runes[len(runes)-labelChars/2:])
+	half := max(pixels/textWidth("mm")-1, 1)
+	return string(runes[:min(half, len(runes))]) + "…" + string(runes[max(len(runes)-half, 0):])
 }
 
 // Draw returns the chart, which has no drawing if no row has a value.
@@ -76,11 +80,15 @@ func (c Rows) Draw() Figure {
 	for i, row := range c.Rows {
 		values = append(values, row.values()...)
 		room = max(room, textWidth(row.Text), textWidth(row.Flag))
-		labels = max(labels, textWidth(shorten(row.Label)))
-		ticks = append(ticks, chart.Tick{Value: -float64(i), Label: shorten(row.Label)})
+		labels = max(labels, textWidth(text.Clean(row.Label)))
+		ticks = append(ticks, chart.Tick{Value: -float64(i), Label: row.Label})
 	}
 	if len(values) == 0 {
 		return f
+	}
+	rowHeight, above := 28, room+labels > maxBeside
+	if above {
+		rowHeight, room, labels, ticks = 36, 0, 0, ticks[:2]
 	}
 	x := c.scale(values, min(5, max(2, float64(width-room-labels-40)/46)))
 	if x.ticks == nil {
@@ -89,22 +97,29 @@ func (c Rows) Draw() Figure {
 	if x.log {
 		f.Caption = strings.TrimSpace(f.Caption + " Logarithmic axis.")
 	}
-	drawing := frame(rowHeight*len(c.Rows)+36, x.ticks, ticks)
-	drawing.Background.Padding.Right = min(room, width/3) + 14
-	drawing.YAxis.TickStyle.ClassName = "row end"
-	drawing.YAxis.GridMajorStyle, drawing.YAxis.GridMinorStyle = chart.Hidden(), chart.Hidden()
+	canvas := frame(rowHeight*len(c.Rows)+36, x.ticks, ticks)
+	canvas.Background.Padding.Right = room + 14
+	canvas.YAxis.TickStyle.ClassName = "row end"
+	canvas.YAxis.GridMajorStyle, canvas.YAxis.GridMinorStyle = chart.Hidden(), chart.Hidden()
 	for _, tick := range x.ticks {
-		drawing.XAxis.GridLines = append(drawing.XAxis.GridLines, chart.GridLine{Value: tick.Value})
+		canvas.XAxis.GridLines = append(canvas.XAxis.GridLines, chart.GridLine{Value: tick.Value})
 	}
-	drawing.Series = []chart.Series{marks(func(p pen) {
+	canvas.Series = []chart.Series{marks(func(p pen) {
 		if c.Mark != nil {
 			p.line("mark", p.x(x.at(*c.Mark)), p.box.Top, p.x(x.at(*c.Mark)), p.box.Bottom)
 		}
 		for i, row := range c.Rows {
-			row.draw(p, x, p.y(-float64(i)), c.Bars)
+			y := p.y(-float64(i))
+			if above {
+				row.above(p, y-6)
+				y += 6
+			} else {
+				row.beside(p, y)
+			}
+			row.draw(p, x, y, c.Bars)
 		}
 	})}
-	f.svg = render(drawing)
+	f.svg = render(canvas)
 	return f
 }
 
@@ -121,13 +136,26 @@ func (c Rows) scale(values []float64, ticks float64) scale {
 	return linear(values, ticks, c.Suffix)
 }
 
-func (r Row) draw(p pen, s scale, y int, bar bool) {
+func (r Row) above(p pen, y int) {
+	right := p.box.Right - textWidth(r.Text)
+	p.text("value end", r.Text, right, y)
+	if r.Flag != "" {
+		right -= textWidth(r.Flag) + 6
+		p.text("flagged end", r.Flag, right, y)
+	}
+	p.text("row", shorten(r.Label, right-p.box.Left-12), p.box.Left+4, y)
+}
+
+func (r Row) beside(p pen, y int) {
 	if right := p.box.Right + 12; r.Flag == "" {
 		p.text("value", r.Text, right, y+4)
 	} else {
 		p.text("value", r.Text, right, y-1)
 		p.text("flagged", r.Flag, right, y+10)
 	}
+}
+
+func (r Row) draw(p pen, s scale, y int, bar bool) {
 	if r.Value == nil {
 		return
 	}

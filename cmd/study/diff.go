@@ -93,6 +93,8 @@ func diffCell(value json.RawMessage) string {
 	switch {
 	case s == "":
 		return "(none)"
+	case s[0] == '{' && len(s) > 48:
+		return "{…}"
 	case strings.HasPrefix(s, `"sha256:`):
 		return text.Excerpt(strings.Trim(s, `"`), 19)
 	}

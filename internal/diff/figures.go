@@ -22,7 +22,8 @@ var (
 	// of any other method is taken to be one.
 	untimedMethods = []string{"summary", "compare", "agreement", "index", "calibrate", "estimate"}
 	detailKeys     = []string{
-		"n", "min", "p10", "mean", "p80", "p90", "p95", "max", "client", "sampler", "occupancy", "repetitions",
+		"n", "min", "p10", "mean", "p80", "p90", "p95", "p99", "max", "median_low", "median_high", "mean_low", "mean_high",
+		"client", "sampler", "occupancy", "repetitions",
 		"runs", "intervals", "differences", "first_difference", "strata", "hardware",
 	}
 )

@@ -60,7 +60,7 @@ func BenchmarkVerify(b *testing.B) {
 				cmd := u.Command("verify", filepath.Join(dir, "bundle"), "--key", filepath.Join(dir, "key.pub"))
 				began = time.Now()
 				if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "recomputed  2 results") {
-					b.Fatalf("%v\n%s", err, out)
+					b.Fatalf("%v; if the format has changed, remove %s\n%s", err, dir, out)
 				}
 				took, cpu = took+time.Since(began), cpu+cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
 				peak = max(peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)

@@ -121,6 +121,7 @@ func reproduceBundle(c *cli.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	leaveReport(outcome.Run)
 	if c.Bool("json") {
 		err = printJSON(outcome)
 	} else {

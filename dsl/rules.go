@@ -113,10 +113,15 @@ func (c *checker) serve(at string, s *Serve) {
 		}
 	}
 	c.mounts(at+".files", s.Files, taken)
-	if s.URL != "" && c.address(at+".url", s.URL) && !strings.HasSuffix(s.URL, "/v1") {
-		root, _, _ := strings.Cut(s.URL, "?")
-		root, _, _ = strings.Cut(root+"/", "/v1/")
-		c.add(at+".url", fmt.Sprintf("did you mean %q?", strings.TrimRight(root, "/")+"/v1"), "the address does not end in /v1")
+	root, _, _ := strings.Cut(s.URL, "?")
+	root, _, _ = strings.Cut(root+"/", "/v1/")
+	meant := strings.TrimRight(root, "/") + "/v1"
+	switch {
+	case s.URL == "":
+	case !strings.Contains(s.URL, "://") && !strings.Contains(s.URL, "@"):
+		c.add(at+".url", fmt.Sprintf("did you mean %q?", "http://"+meant), "not an http or https address")
+	case c.address(at+".url", s.URL) && !strings.HasSuffix(s.URL, "/v1"):
+		c.add(at+".url", fmt.Sprintf("did you mean %q?", meant), "the address does not end in /v1")
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -19,6 +20,7 @@ import (
 	"github.com/study-tool/study/internal/node"
 	"github.com/study-tool/study/internal/prepare"
 	"github.com/study-tool/study/internal/progress"
+	reports "github.com/study-tool/study/internal/report"
 	"github.com/study-tool/study/internal/runner"
 	"github.com/study-tool/study/internal/text"
 )
@@ -75,11 +77,7 @@ func benchOptions(c *cli.Context, url string) (opts bench.Options, err error) {
 }
 
 func benchServer(c *cli.Context, args []string) (err error) {
-	defer func() {
-		if fault.CodeOf(err) == fault.Interrupted {
-			err = errStopped
-		}
-	}()
+	defer doesNotResume(&err)
 	wanted, err := benchOptions(c, args[0])
 	if err != nil {
 		return err
@@ -106,11 +104,13 @@ func benchServer(c *cli.Context, args []string) (err error) {
 	if err != nil {
 		return err
 	}
+	reported := leaveReport(result)
 	report, err := design.Read(result.View)
 	if err != nil {
 		return err
 	}
-	return printBench(c, benchJSON{len(result.Problems) == 0, opts.Dir, result.Seal, report, append([]history.Problem{}, result.Problems...)}, verifyFlags)
+	out := benchJSON{len(result.Problems) == 0, opts.Dir, result.Seal, report, append([]history.Problem{}, result.Problems...)}
+	return printBench(c, out, reported, verifyFlags)
 }
 
 func runBench(ctx context.Context, design *bench.Study, opts runner.Options) (*runner.Result, error) {
@@ -144,8 +144,8 @@ func benchFolder(dir string, sink progress.Sink) string {
 		return dir
 	}
 	sink.Note(dir + " holds a bundle, which is kept")
-	if abs, err := filepath.Abs(dir); err == nil && !filepath.IsLocal(dir) || filepath.Clean(dir) == "." {
-		dir = abs
+	if abs, err := filepath.Abs(dir); err == nil && strings.Trim(filepath.Base(dir), ".") == "" {
+		dir = abs // "." and ".." have no name to put a date on.
 	}
 	return datedFolder(dir)
 }
@@ -163,13 +163,16 @@ func saveError(err error) error {
 	return fault.New(fault.Invalid, "--save: %w", err).WithHint("name a new file in a folder that exists; none is ever replaced")
 }
 
-func printBench(c *cli.Context, out benchJSON, verifyFlags string) (err error) {
+func printBench(c *cli.Context, out benchJSON, reported bool, verifyFlags string) (err error) {
 	if c.Bool("json") {
 		err = printJSON(out)
 	} else {
 		fmt.Printf("\n%s\n", out.Text())
 		for _, p := range out.Problems {
 			fmt.Printf("FAILED  %s: %s\n", p.Step, text.Clean(p.Reason))
+		}
+		if reported {
+			fmt.Printf("Report: %s\n", quote(filepath.Join(out.Dir, reports.File)))
 		}
 		if out.OK {
 			fmt.Printf("Sealed %s. To check it:\n  study verify %s%s\n", out.Seal, quote(out.Dir), verifyFlags)

@@ -20,6 +20,12 @@ var errBad = errors.New("bad")
 // errStopped ends an interrupted command that a second try would not resume.
 var errStopped = errors.New("stopped")
 
+func doesNotResume(err *error) {
+	if fault.CodeOf(*err) == fault.Interrupted {
+		*err = errStopped
+	}
+}
+
 // report prints an error with its hint, and returns the exit status for it.
 func report(err error) int {
 	code := fault.CodeOf(err)

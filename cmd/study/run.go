@@ -47,6 +47,9 @@ func folderFlags() []cli.Flag {
 }
 
 func runStudy(c *cli.Context, args []string) (err error) {
+	if c.Bool("new") {
+		defer doesNotResume(&err)
+	}
 	opts := runner.Options{Amend: strings.TrimSpace(c.String("amend")), Until: c.String("until"), Redo: c.StringSlice("redo")}
 	if c.IsSet("amend") && opts.Amend == "" {
 		return fault.New(fault.Invalid, "--amend needs a reason, which is signed into the ledger")
@@ -66,6 +69,9 @@ func runStudy(c *cli.Context, args []string) (err error) {
 	}
 	defer inputs.Close()
 	opts.Study, opts.Inputs, opts.Dir = study, inputs, runFolder(c, study.Plan.Name)
+	if c.Bool("new") {
+		opts.Progress.Note(fmt.Sprintf("starting afresh in %s; to resume there, pass --dir %[1]s in place of --new", quote(opts.Dir)))
+	}
 	if err := useSite(site, &opts); err != nil {
 		return err
 	}

@@ -100,7 +100,7 @@ func otherTraffic(s *Study, r *Row) string {
 }
 
 func trafficUnknown(_ *Study, r *Row) string {
-	if m := r.measured.Sampler; m != nil && (m.Tokens != nil && r.sent.completion > 0 || m.BatchMean != nil) {
+	if m := r.measured.Sampler; r.Requests == r.Failed || m != nil && (m.Tokens != nil && r.sent.completion > 0 || m.BatchMean != nil) {
 		return ""
 	}
 	return "other traffic cannot be ruled out: the server offers no known metrics (llama-server needs --metrics)"
@@ -115,7 +115,7 @@ func cacheHits(_ *Study, r *Row) string {
 }
 
 func cacheUnknown(_ *Study, r *Row) string {
-	if r.sent.saysCached {
+	if r.sent.saysCached || r.Requests == r.Failed {
 		return ""
 	}
 	return "cache hits cannot be ruled out: the server reports no cached tokens, though no prompt was sent twice"

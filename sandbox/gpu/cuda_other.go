@@ -1,4 +1,4 @@
-//go:build !linux || !cgo
+//go:build !linux || !cgo || static
 
 package gpu
 
@@ -11,8 +11,8 @@ import (
 	"github.com/study-tool/study/sandbox/internal/device"
 )
 
-// cudaDevices returns the UUIDs of the cards that CUDA would offer. Without cgo
-// the driver cannot be loaded, so nvidia-smi is asked.
+// cudaDevices returns the UUIDs of the cards that CUDA would offer. Without cgo,
+// or in a static program, the driver cannot be loaded, so nvidia-smi is asked.
 func cudaDevices() ([]string, error) {
 	smi := []string{findSMI()}
 	if smi[0] == "" {

@@ -102,7 +102,7 @@ func TestReproductionVerdicts(t *testing.T) {
 	}}})
 	p, err := OfRun(run).Page()
 	must(t, err)
-	d := parse(t, string(p.HTML())).holdsOnly(htmlTags).says("The study Failed")
+	d := parse(t, string(p.HTML())).holdsOnly(htmlTags).says("The study Failed", "run again Differs Of 2 steps, 1 reproduced in answers and 0 in speed")
 	d.section("Reproduction").says("20 rows", "seed 7", "solo 20 reproduced 100% differs 0.500", "kit 0 not reproduced – not reproduced – "+evilShown)
 }
 

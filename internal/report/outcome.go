@@ -116,28 +116,3 @@ func (b *builder) tally(clearances map[steps.Clearance]int) string {
 	}
 	return strings.Join(said, " ")
 }
-
-func (b *builder) reproduction() page.Section {
-	s, r := page.Section{Title: "Reproduction"}, b.view.Reproduced
-	if r == nil {
-		return s
-	}
-	extent := "every row"
-	if r.Sample > 0 {
-		extent = "a sample of " + plural(r.Sample, "row") + " from each measurement, drawn with the seed " + integer(r.Seed)
-	}
-	verdict := func(v string) page.Cell {
-		tones := map[string]page.Tone{"reproduced": page.Good, reproduce.Differs: page.Bad}
-		if tones[v] == page.Plain {
-			return badge(v, page.Quiet)
-		}
-		return badge(v, tones[v])
-	}
-	t := &page.Table{Head: []string{"Step", "Rows", "Answers", "Same answer", "Speed", "New / original speed", "Why"}}
-	for _, step := range r.Steps {
-		t.Add(b.step(step.Step), numeral(count(step.Rows)), verdict(step.Answers), numeral(percent(step.Agreement)),
-			verdict(step.Speed), figure(step.SpeedRatio), plain(step.Reason))
-	}
-	s.Blocks = []page.Block{page.Paragraph{Text: "This bundle runs the one sealed " + r.Original.String() + " again, on " + extent + "."}, trimmed(t)}
-	return s
-}

@@ -42,7 +42,7 @@ var promotionVerdicts = map[string]page.Tile{
 }
 
 func promoteView(_ method, r promotion) view {
-	chart := plot.Rows{Title: "Median " + r.Metric, Caption: "The dashed line is the record. The axis does not start at zero.", Mark: r.Record}
+	chart := plot.Rows{Title: "Median " + r.Metric, Caption: "The dashed line is the record. The axis need not start at zero.", Mark: r.Record}
 	table := &page.Table{Title: "Runs", Head: []string{"Step", "Role", "Prompts", r.Metric, "Against the record", "Against the control", "Beyond the spread", "Why it is not valid"}}
 	add := func(t *trial, role string, colour int) {
 		if t == nil {

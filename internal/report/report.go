@@ -46,6 +46,9 @@ func (s *Source) Page() (*page.Page, error) {
 	p.Subtitle, p.Caveat = b.subtitle(), s.caveat()
 	outcome, problems := b.outcome()
 	p.Verdicts = []page.Verdict{outcome, s.evidence()}
+	if r := s.view.Reproduced; r != nil {
+		p.Verdicts = append(p.Verdicts, b.reproduced(r))
+	}
 	p.Lead = []page.Block{s.faultTable(), problems, s.limits()}
 	p.Sections = []page.Section{b.graph()}
 	if !b.blind {

@@ -25,8 +25,12 @@ func (p *Page) markdown(w *writer) {
 		s.markdown(w)
 	}
 	for _, s := range filled(p.Sections) {
+		start := len(w.out)
 		w.raw("## ", w.inert(s.Title), w.aside(s.Kind), w.aside(s.Flag), w.aside(p.Caveat), "\n\n")
-		s.markdown(w)
+		heading := len(w.out)
+		if s.markdown(w); len(w.out) == heading { // It holds only drawings.
+			w.out = w.out[:start]
+		}
 	}
 	Paragraph{Text: p.Footer}.markdown(w)
 }
@@ -56,7 +60,7 @@ func (w *writer) inert(s string) string {
 			out.WriteString("&gt;")
 		case strings.ContainsRune("\\`*[]{}#|~$@", r),
 			r == '_' && (!inWord(i-1) || !inWord(i+1)),
-			r == ':' && i+1 < len(runes) && runes[i+1] != ' ',
+			r == ':' && i+1 < len(runes) && runes[i+1] != ' ' && (i == 0 || !unicode.IsDigit(runes[i-1])),
 			r == '.' && i >= 3 && strings.EqualFold(string(runes[i-3:i]), "www"):
 			out.WriteString(`\` + string(r))
 		default:

@@ -90,6 +90,9 @@ func benchServer(c *cli.Context, args []string) (err error) {
 		return err
 	}
 	verifyFlags, err := signWith(c, &opts)
+	if err == nil {
+		err = opts.Unlock() // A password is asked for before the clock starts.
+	}
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ s.study({
     remote: s.endpoint(described { url: 'https://example.org/v1', model: 'name', api_key: s.secret('KEY') }),
     probe: s.probe({ server: 'llama', suite: rows, prompts: 3 }),
     few: s.subset({ probe: 'probe', budget: '10m', size: 20, seed: 1 }),
-    sample: s.subset({ suite: rows, stratify: 'tier' }),
+    sample: s.subset({ suite: rows, stratify: 'tier', ids: ['a'] }),
     tiers: s.measure({
       server: 'llama',
       suite: rows,
@@ -61,7 +61,7 @@ s.study({
     }),
     open: s.measure({
       server: 'remote',
-      suite: s.synthetic({ count: 10, input_tokens: 512, output_tokens: 128, depth: 1024, seed: 3 }),
+      suite: s.synthetic({ count: 10, input_tokens: 512, output_tokens: 128, depth: 1024, seed: 3, approximate: true }),
       api: 'completions',
       rate: 0.5,
       arrival: 'constant',

@@ -1,6 +1,6 @@
 version: "2"
 run:
-  timeout: 10m
+  timeout: 15m
 linters:
   default: standard
   enable: [bodyclose, errorlint, misspell, nilerr, unconvert]

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"io"
 	"os"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/internal/archive"
 	"github.com/study-tool/study/internal/fault"
 	"github.com/study-tool/study/internal/recompute"
@@ -140,7 +142,7 @@ func printVerification(r *recompute.Report) {
 			fmt.Printf("    hint: %s\n", f.Hint)
 		}
 	}
-	for _, condition := range r.Conditions {
+	for _, condition := range grouped(r.Conditions) {
 		if condition.Step != "" {
 			condition.Detail = condition.Step + ": " + condition.Detail
 		}
@@ -149,4 +151,17 @@ func printVerification(r *recompute.Report) {
 	for _, name := range r.Unsigned {
 		fmt.Printf("  not signed, and not read: %s\n", text.Clean(name))
 	}
+}
+
+// grouped joins the conditions that differ only in their step.
+func grouped(conditions []attest.Condition) (groups []attest.Condition) {
+	for _, c := range conditions {
+		i := slices.IndexFunc(groups, func(g attest.Condition) bool { return g.Name == c.Name && g.Detail == c.Detail })
+		if i < 0 || c.Step == "" {
+			groups = append(groups, c)
+		} else {
+			groups[i].Step += ", " + c.Step
+		}
+	}
+	return groups
 }

@@ -17,7 +17,7 @@ import (
 func fused(t *testing.T, dir string, packages ...string) []string {
 	t.Helper()
 	build := exec.CommandContext(t.Context(), testenv.Program(t, "go"), append([]string{"build", "-gcflags=-S"}, packages...)...)
-	build.Dir, build.Env = dir, append(os.Environ(), "GOOS=linux", "GOARCH=arm64", "CGO_ENABLED=0", "GOFLAGS=")
+	build.Dir, build.Env = dir, append(os.Environ(), "GOOS=linux", "GOARCH=arm64", "CGO_ENABLED=0", "GOFLAGS=-trimpath -buildvcs=false")
 	listing, err := build.CombinedOutput()
 	if err != nil || !strings.Contains(string(listing), " STEXT ") {
 		t.Fatalf("no assembly listing: %v\n%s", err, regexp.MustCompile(`(?m)^(go: |\S+\.go:\d+:).*\n`).FindAll(listing, 10))

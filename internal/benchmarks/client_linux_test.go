@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -136,21 +137,22 @@ func BenchmarkClient(b *testing.B) {
 	root := strings.TrimSuffix(url, "/v1")
 	var floor float64
 	report := func(b *testing.B, n, times int, run func() cost) {
-		var cpu, peak []float64
+		var costs []cost
 		for range times {
 			before := answered(b, root)
 			c := run()
 			if got := answered(b, root) - before; got < n {
 				b.Fatalf("the mock sent %d replies' worth of chunks, want %d:\n%s", got, n, c.output)
 			}
-			cpu, peak = append(cpu, c.cpu.Seconds()), append(peak, c.peakMB)
+			costs = append(costs, c)
 		}
-		floor = cmp.Or(floor, median(cpu))
+		slices.SortFunc(costs, func(x, y cost) int { return cmp.Compare(x.cpu, y.cpu) })
+		middle := costs[times/2]
+		floor = cmp.Or(floor, middle.cpu.Seconds())
 		b.ReportMetric(float64(n), "requests")
-		b.ReportMetric(median(cpu), "cpu-s")
-		b.ReportMetric(median(peak), "peak-MB")
+		middle.report(b)
 		if n == requests {
-			b.ReportMetric(median(cpu)/floor, "x-floor")
+			b.ReportMetric(middle.cpu.Seconds()/floor, "x-floor")
 		}
 	}
 	b.Run("floor", func(b *testing.B) {
@@ -178,9 +180,7 @@ func BenchmarkMemory(b *testing.B) {
 		flags             string
 	}{{140_000, streams, "-chunks 16"}, {1_400_000, streams, "-chunks 16"}, {8192, 4096, "-chunks 32 -gap 100ms"}} {
 		b.Run(fmt.Sprintf("requests=%d,streams=%d", c.requests, c.streams), func(b *testing.B) {
-			used := ours(b, mocktest.Start(b, strings.Fields(c.flags)...), c.requests, c.streams)()
-			b.ReportMetric(used.cpu.Seconds(), "cpu-s")
-			b.ReportMetric(used.peakMB, "peak-MB")
+			ours(b, mocktest.Start(b, strings.Fields(c.flags)...), c.requests, c.streams)().report(b)
 		})
 	}
 }

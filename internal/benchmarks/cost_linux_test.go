@@ -18,8 +18,10 @@ import (
 // cost is what a command and all its descendants used.
 type cost struct {
 	wall, cpu time.Duration
-	// peakMB is the most that they held at once, shared pages counted once.
-	peakMB float64
+	// rssMB is the largest process's peak, as `time -v` gives it. treeMB is the most
+	// that all held at once, shared pages counted once, and heapMB the same without
+	// the pages of files, which the kernel can drop.
+	rssMB, treeMB, heapMB float64
 	output string
 }
 
@@ -37,15 +39,18 @@ func measure(b *testing.B, cmd *exec.Cmd) cost {
 	go func() { done <- cmd.Wait() }()
 	var c cost
 	ticks := map[int]int{}
-	for tick := time.Tick(20 * time.Millisecond); ; {
+	for { // Looking costs CPU of its own, so a long command is looked at less often.
 		select {
-		case <-tick:
-			kib := 0
+		case <-time.After(min(max(time.Since(began)/30, 20*time.Millisecond), time.Second/2)):
+			var all, anonymous float64
 			for _, pid := range family(cmd.Process.Pid) {
-				kib += pss(pid)
+				memory, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
+				status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+				all, anonymous = all+megabytes(memory, "Pss"), anonymous+megabytes(memory, "Pss_Anon")
+				c.rssMB = max(c.rssMB, megabytes(status, "VmHWM"))
 				ticks[pid] = max(ticks[pid], cpuTicks(pid))
 			}
-			c.peakMB = max(c.peakMB, float64(kib)*1024/1e6)
+			c.treeMB, c.heapMB = max(c.treeMB, all), max(c.heapMB, anonymous)
 		case err := <-done:
 			c.wall, c.output = time.Since(began), output.String()
 			if err != nil {
@@ -73,11 +78,18 @@ func family(pid int) []int {
 	return pids
 }
 
-func pss(pid int) (kib int) {
-	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
-	_, rest, _ := strings.Cut(string(data), "\nPss:")
+func megabytes(procFile []byte, field string) float64 {
+	var kib float64
+	_, rest, _ := strings.Cut(string(procFile), "\n"+field+":")
 	_, _ = fmt.Sscan(rest, &kib)
-	return kib
+	return kib * 1024 / 1e6
+}
+
+func (c cost) report(b *testing.B) {
+	b.ReportMetric(c.cpu.Seconds(), "cpu-s")
+	b.ReportMetric(c.rssMB, "rss-MB")
+	b.ReportMetric(c.treeMB, "tree-MB")
+	b.ReportMetric(c.heapMB, "heap-MB")
 }
 
 func cpuTicks(pid int) int {

@@ -21,12 +21,16 @@ type Cache struct {
 	Dir string
 	// Rehash reads every file, and corrects what was remembered.
 	Rehash bool
+	// Any remembers files of any size, not only large ones.
+	Any bool
 }
+
+func (c Cache) keeps(s Stamp) bool { return c.Any || s.Size > Large }
 
 // Read is the package's [Read], except that a file over [Large] bytes is not
 // read again while its stamp stays the same.
 func (c Cache) Read(ctx context.Context, path string) (Sum, error) {
-	if stamp, err := Stat(path); err == nil && stamp.Size > Large && !c.Rehash {
+	if stamp, err := Stat(path); err == nil && c.keeps(stamp) && !c.Rehash {
 		var known Sum
 		data, err := os.ReadFile(c.entry(stamp))
 		if err == nil && json.Unmarshal(data, &known) == nil && known.Stamp == stamp && Valid(known.Digest) {
@@ -34,7 +38,7 @@ func (c Cache) Read(ctx context.Context, path string) (Sum, error) {
 		}
 	}
 	sum, err := Read(ctx, path)
-	if err == nil && sum.Settled && sum.Stamp.Size > Large {
+	if err == nil && sum.Settled && c.keeps(sum.Stamp) {
 		_ = c.remember(sum) // Without the entry the file is only read again.
 	}
 	return sum, err
@@ -60,7 +64,7 @@ func (c Cache) entry(s Stamp) string {
 func (c Cache) Note(path string, d digest.Digest) (Sum, error) {
 	stamp, err := Stat(path)
 	sum := Sum{Digest: d, Stamp: stamp, Settled: true}
-	if err == nil && stamp.Size > Large {
+	if err == nil && c.keeps(stamp) {
 		_ = c.remember(sum) // Without the entry the file is only read again.
 	}
 	return sum, err

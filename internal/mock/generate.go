@@ -32,7 +32,7 @@ type request struct {
 // prompt returns the text that is answered, and the tokens of the whole input.
 func (in *request) prompt() (string, []int) {
 	if n := len(in.Messages); n > 0 {
-		return in.Messages[n-1].Content, append([]int{bos}, Tokenize(applyTemplate(in.Messages))...)
+		return string(in.Messages[n-1].Content), append([]int{bos}, Tokenize(applyTemplate(in.Messages))...)
 	}
 	var text string
 	if json.Unmarshal(in.Prompt, &text) == nil {

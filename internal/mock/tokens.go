@@ -1,6 +1,7 @@
 package mock
 
 import (
+	"encoding/json"
 	"net/http"
 	"strings"
 	"unicode/utf8"
@@ -64,14 +65,28 @@ func appendToken(text []byte, id int) []byte {
 func alphanumeric(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' }
 
 type message struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
+	Role    string  `json:"role"`
+	Content content `json:"content"`
+}
+
+// content is a string, or a list of parts as other load clients send it.
+type content string
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	var parts []struct{ Text string }
+	if json.Unmarshal(data, &parts) != nil {
+		return json.Unmarshal(data, (*string)(c))
+	}
+	for _, part := range parts {
+		*c += content(part.Text)
+	}
+	return nil
 }
 
 func applyTemplate(messages []message) string {
 	var b strings.Builder
 	for _, m := range messages {
-		b.WriteString("<" + m.Role + ">\n" + m.Content + "\n")
+		b.WriteString("<" + m.Role + ">\n" + string(m.Content) + "\n")
 	}
 	return b.String() + "<assistant>\n"
 }

@@ -27,7 +27,7 @@ const (
 	// digests, so a stranger's plan must not be able to ask for them by digest.
 	privateDir = "private"
 	foldersDir = "folders" // HEX/ for each assembled folder
-	hashesDir  = "hashes"
+	HashesDir  = "hashes"
 	factsDir   = "facts" // what a hub has said of commits and their files
 	partialDir = "partial"
 )
@@ -53,7 +53,7 @@ type sumKey struct {
 
 func newCache(dir string, rehash bool) *cache {
 	return &cache{
-		dir: dir, hashes: hash.Cache{Dir: filepath.Join(dir, hashesDir), Rehash: rehash},
+		dir: dir, hashes: hash.Cache{Dir: filepath.Join(dir, HashesDir), Rehash: rehash},
 		cores: make(chan struct{}, runtime.GOMAXPROCS(0)),
 		sums:  map[sumKey]func() (hash.Sum, error){}, held: map[string]*os.File{},
 	}

@@ -41,7 +41,7 @@ func Clean(o CleanOptions) ([]Removed, error) {
 	var removed []Removed
 	err = store.Prune(before, o.DryRun, func(kind, path string, bytes int64) { removed = append(removed, Removed{kind, path, bytes}) })
 	for _, area := range []struct{ dir, kind string }{
-		{foldersDir, "folder"}, {CopiesDir, "folder"}, {filesDir, "download"}, {privateDir, "download"}, {partialDir, "partial"}, {hashesDir, "note"}, {factsDir, "note"},
+		{foldersDir, "folder"}, {CopiesDir, "folder"}, {filesDir, "download"}, {privateDir, "download"}, {partialDir, "partial"}, {HashesDir, "note"}, {factsDir, "note"},
 	} {
 		entries, sweepErr := dirs.Sweep(filepath.Join(dirs.Cache(), area.dir), o.DryRun, func(_ string, used time.Time) bool {
 			// Notes are tiny, and their use is not recorded: they go only with everything.

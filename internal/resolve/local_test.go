@@ -94,7 +94,7 @@ func TestOnlyLargeWeightsAreTakenOnTrust(t *testing.T) {
 	write(t, w.dir+"/large", "")
 	must(t, os.Truncate(w.dir+"/large", hash.Large+1))
 	planted := digest.FromString("planted")
-	_, err := hash.Cache{Dir: os.Getenv("STUDY_CACHE_DIR") + "/" + hashesDir}.Note(w.dir+"/large", planted)
+	_, err := hash.Cache{Dir: os.Getenv("STUDY_CACHE_DIR") + "/" + HashesDir}.Note(w.dir+"/large", planted)
 	must(t, err)
 	const fields = `inputs: {f: s.file('large')}`
 	if w.resolve(fields).source("f").Digest != planted {

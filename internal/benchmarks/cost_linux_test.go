@@ -22,7 +22,7 @@ type cost struct {
 	// that all held at once, shared pages counted once, and heapMB the same without
 	// the pages of files, which the kernel can drop.
 	rssMB, treeMB, heapMB float64
-	output string
+	output                string
 }
 
 // measure runs cmd to its end. The kernel's count leaves out children that

@@ -89,7 +89,7 @@ func New(o Options) http.Handler {
 		s.slots = make(chan struct{}, o.Slots)
 	}
 	for pattern, handler := range map[string]http.HandlerFunc{
-		"GET /health":               func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"status":"ok"}`) },
+		"GET /health":               func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"status":"ok"}`) },
 		"GET /stats":                func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, s.snapshot()) },
 		"GET /v1/models":            s.models,
 		"GET /props":                s.props,

@@ -21,7 +21,7 @@ import (
 	"github.com/study-tool/study/internal/record"
 )
 
-func answer(c net.Conn) { io.WriteString(c, streamHead+framed(say("a")+done)+lastChunk) }
+func answer(c net.Conn) { _, _ = io.WriteString(c, streamHead+framed(say("a")+done)+lastChunk) }
 
 func serveTLS(t *testing.T, handler http.Handler) Config {
 	s := httptest.NewUnstartedServer(handler)
@@ -164,7 +164,7 @@ func TestARequestThatWasSeenIsNotSentAgain(t *testing.T) {
 	for name, drop := range map[string]func(net.Conn){
 		"closed": func(net.Conn) {},
 		"reset":  func(c net.Conn) { _ = c.(*net.TCPConn).SetLinger(0) },
-		"cut":    func(c net.Conn) { io.WriteString(c, streamHead+framed(say("a")+stop)) },
+		"cut":    func(c net.Conn) { _, _ = io.WriteString(c, streamHead+framed(say("a")+stop)) },
 	} {
 		s := script(t, func(c net.Conn, n int) bool {
 			if n == 2 {
@@ -187,7 +187,7 @@ func TestARequestThatWasSeenIsNotSentAgain(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	wait := func(c net.Conn) { io.Copy(io.Discard, c) }
+	wait := func(c net.Conn) { _, _ = io.Copy(io.Discard, c) }
 	for name, c := range map[string]struct {
 		serve   func(net.Conn)
 		config  Config
@@ -195,7 +195,7 @@ func TestLimits(t *testing.T) {
 		failure string
 	}{
 		"no reply": {wait, Config{Silence: ms(50)}, true, "timeouts.silence"},
-		"a stall": {func(c net.Conn) { io.WriteString(c, streamHead+framed(say("a"))); wait(c) },
+		"a stall": {func(c net.Conn) { _, _ = io.WriteString(c, streamHead+framed(say("a"))); wait(c) },
 			Config{Silence: ms(50)}, true, "timeouts.silence"},
 		"no reply in the request's time": {wait, Config{Request: ms(100)}, true, "timeouts.request"},
 		"an endless reply": {func(c net.Conn) {
@@ -203,7 +203,7 @@ func TestLimits(t *testing.T) {
 				time.Sleep(ms(2))
 			}
 		}, Config{Request: ms(300)}, false, "timeouts.request"},
-		"a body left open after the end": {func(c net.Conn) { io.WriteString(c, streamHead+framed(say("a")+done)); wait(c) }, Config{}, false, ""},
+		"a body left open after the end": {func(c net.Conn) { _, _ = io.WriteString(c, streamHead+framed(say("a")+done)); wait(c) }, Config{}, false, ""},
 	} {
 		c.config.URL = script(t, func(conn net.Conn, _ int) bool { c.serve(conn); return false }).url
 		r, err := generate(t, connect(t, c.config))
@@ -216,7 +216,7 @@ func TestLimits(t *testing.T) {
 func TestCancel(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	s := script(t, func(c net.Conn, _ int) bool { cancel(); io.Copy(io.Discard, c); return false })
+	s := script(t, func(c net.Conn, _ int) bool { cancel(); _, _ = io.Copy(io.Discard, c); return false })
 	var r record.Record
 	if err := connect(t, Config{URL: s.url}).Generate(ctx, "chat", []byte(hello), true, &r); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
@@ -246,11 +246,11 @@ func TestABusyClientKeepsTheArrivalTime(t *testing.T) {
 	var before, after time.Time
 	handler := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		time.Sleep(ms(50)) // The kernel takes a moment to turn stamps on.
-		io.WriteString(w, "a")
+		_, _ = io.WriteString(w, "a")
 		w.(http.Flusher).Flush()
 		<-reader.resume
 		before = time.Now()
-		io.WriteString(w, "b")
+		_, _ = io.WriteString(w, "b")
 		w.(http.Flusher).Flush()
 		after = time.Now()
 		reader.resume <- struct{}{}

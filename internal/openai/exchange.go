@@ -144,7 +144,7 @@ func (c *Client) read(cn *conn, x *exchange, into consumer) error {
 		switch {
 		case x.ended && err != nil, cn.response.complete() && err != nil:
 			cn.response.keep = false
-			return nil
+			return nil //nolint:nilerr // The reply was whole before the connection failed.
 		case x.ended && !lingering && !cn.response.complete():
 			lingering = true
 			err = cn.stream.SetReadDeadline(time.Now().Add(lingerLimit))

@@ -60,7 +60,7 @@ func script(t *testing.T, answer func(c net.Conn, n int) (keep bool)) *scripted 
 					if err != nil {
 						return
 					}
-					io.Copy(io.Discard, request.Body)
+					_, _ = io.Copy(io.Discard, request.Body)
 					keep = answer(c, int(s.requests.Add(1)))
 				}
 			}()

@@ -26,7 +26,7 @@ func (f *File) readText(in *bufio.Reader, fn func(*Row) error) error {
 	format := strings.ToLower(strings.TrimLeft(f.Format, "."))
 	plain := slices.Contains([]string{"txt", "text"}, format)
 	if len(bytes.TrimSpace(head)) == 0 && err != nil {
-		return nil
+		return nil //nolint:nilerr // err is the end of an empty file.
 	}
 	if looksJSON(head, plain) {
 		return f.readJSON(in, 1, fn)

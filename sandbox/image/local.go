@@ -46,7 +46,7 @@ func (s *Store) ImportDigest(ctx context.Context, layoutOrArchive string) (diges
 	if err != nil {
 		return "", about(layoutOrArchive, fault.Invalid, err)
 	}
-	defer l.close()
+	defer l.close() //nolint:errcheck // It was only read.
 	d, err := l.only()
 	if err == nil && isArchive {
 		s.remember(key, m, d)
@@ -64,7 +64,7 @@ func (s *Store) Find(ctx context.Context, layoutOrArchive string, d digest.Diges
 		if err != nil {
 			return nil, about(layoutOrArchive, fault.Invalid, err)
 		}
-		defer l.close()
+		defer l.close() //nolint:errcheck // It was only read.
 		img, err := s.ingest(ctx, "importing "+filepath.Base(layoutOrArchive), l, d)
 		return img, about(layoutOrArchive, fault.Invalid, err)
 	})

@@ -84,7 +84,7 @@ func TestADyingServersLastWordsAreNoRecords(t *testing.T) {
 	s = serve(t, mock.Options{}, on(func(w http.ResponseWriter, _ *http.Request) {
 		s.Listener.Close()
 		s.Config.SetKeepAlivesEnabled(false)
-		io.WriteString(w, `data: {"error":{"message":"shutting down"}}`+"\n\n")
+		_, _ = io.WriteString(w, `data: {"error":{"message":"shutting down"}}`+"\n\n")
 	}, "q-3."))
 	job := newJob(t, s.URL, numbered(4), dsl.Measure{})
 	if err := Observe(t.Context(), job); !errors.Is(err, steps.ErrServerLost) {

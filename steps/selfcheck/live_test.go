@@ -76,7 +76,7 @@ func rewriting(h http.Handler, change func([]byte) []byte) http.Handler {
 		h.ServeHTTP(recorded, r)
 		w.Header().Set("Content-Type", recorded.Header().Get("Content-Type"))
 		w.WriteHeader(recorded.Code)
-		w.Write(change(recorded.Body.Bytes()))
+		_, _ = w.Write(change(recorded.Body.Bytes()))
 	})
 }
 

@@ -64,7 +64,7 @@ type pages map[string]string
 
 func (p pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if body, ok := p[r.URL.Path]; ok {
-		io.WriteString(w, body)
+		_, _ = io.WriteString(w, body)
 	} else {
 		http.NotFound(w, r)
 	}

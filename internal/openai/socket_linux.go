@@ -43,6 +43,7 @@ func (r *receiver) receive(fd uintptr, into []byte) (n int, stamp int64, errno s
 	if errno != 0 {
 		return 0, 0, errno
 	}
+	noteRead(fd)
 	if h := r.control.header; r.message.Controllen > 0 && h.Level == syscall.SOL_SOCKET && h.Type == syscall.SCM_TIMESTAMPNS {
 		stamp = r.control.time.Nano()
 	}

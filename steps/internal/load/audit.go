@@ -166,7 +166,7 @@ func (a *Audit) End() error {
 	}
 	for _, b := range a.spans {
 		// A send and an arrival may be timed by two clocks, which the slack allows for.
-		room := 1.05*(b.to-b.from).Seconds()*float64(a.m.Concurrency) + 0.001*float64(b.requests)
+		room := float64(1.05*(b.to-b.from).Seconds()*float64(a.m.Concurrency)) + float64(0.001*float64(b.requests))
 		if a.m.Concurrency > 0 && b.seconds > room {
 			return mismatch("their times have more requests open at once than its concurrency of %d", a.m.Concurrency)
 		}

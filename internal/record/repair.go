@@ -1,9 +1,11 @@
 package record
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -30,33 +32,61 @@ func Repair(dir string) (records int, err error) {
 		}
 		records = at.position
 	}
-	data, err := os.ReadFile(last)
+	n, err := repairSegment(d, last)
 	if err != nil {
 		return 0, err
 	}
-	good := 0
-	for good < len(data) {
-		size, n, err := readFrame(d, data[good:])
-		if err != nil {
-			if !torn(d, data[good:]) {
-				return 0, damaged(last, fmt.Errorf("damaged in the frame at byte %d of %d: %w", good, len(data), err))
-			}
-			break
-		}
-		good += size
-		records += n
-	}
-	return records, cut(last, good, len(data))
+	return records + n, nil
 }
 
-func cut(path string, keep, size int) error {
-	switch keep {
-	case 0:
-		return errors.Join(os.Remove(path), atomicfile.Sync(filepath.Dir(path)))
-	case size:
-		return nil
+// repairSegment holds one frame in memory at a time, until it meets a bad one.
+func repairSegment(d *decoder, path string) (records int, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return 0, err
 	}
-	return errors.Join(os.Truncate(path, int64(keep)), atomicfile.Sync(path))
+	defer f.Close()
+	frames := bufio.NewScanner(f)
+	frames.Buffer(make([]byte, frameSize), maxSegment)
+	frames.Split(splitFrames)
+	var good int64
+	var bad error
+	for bad == nil && frames.Scan() {
+		var size, n int
+		if size, n, bad = readFrame(d, frames.Bytes()); bad == nil {
+			good, records = good+int64(size), records+n
+		}
+	}
+	if frames.Err() != nil || bad == nil && good > 0 {
+		return records, frames.Err()
+	}
+	tail, err := io.ReadAll(io.NewSectionReader(f, good, maxSegment))
+	if err != nil {
+		return 0, err
+	}
+	if !torn(d, tail) {
+		return 0, damaged(path, fmt.Errorf("damaged in the frame at byte %d of %d: %w", good, good+int64(len(tail)), bad))
+	}
+	return records, cut(path, good)
+}
+
+// splitFrames yields each frame and then, if the file goes on, all the rest.
+func splitFrames(data []byte, atEOF bool) (int, []byte, error) {
+	size, err := frameLength(data)
+	switch {
+	case err == nil:
+		return size, data[:size], nil
+	case atEOF && len(data) > 0:
+		return len(data), data, nil
+	}
+	return 0, nil, nil
+}
+
+func cut(path string, keep int64) error {
+	if keep == 0 {
+		return errors.Join(os.Remove(path), atomicfile.Sync(filepath.Dir(path)))
+	}
+	return errors.Join(os.Truncate(path, keep), atomicfile.Sync(path))
 }
 
 // readFrame checks the frame that data starts with, and counts its records.

@@ -65,6 +65,17 @@ func TestRepairReportsDamageAndChangesNothing(t *testing.T) {
 	}
 }
 
+func TestZerosBeforeAWholeFrameAreDamage(t *testing.T) {
+	data, ends := threeFrames(t)
+	clear(data[ends[1]-12 : ends[1]])
+	dir := t.TempDir()
+	check(t, os.WriteFile(segmentPath(dir, 1), data, 0o644))
+	n, err := Repair(dir)
+	if after, _ := os.ReadFile(segmentPath(dir, 1)); err == nil || !bytes.Equal(after, data) {
+		t.Errorf("%d records, %v, and %d of %d bytes left", n, err, len(after), len(data))
+	}
+}
+
 func TestOnlyTheLastSegmentMayBeTorn(t *testing.T) {
 	data, _ := threeFrames(t)
 	dir := t.TempDir()

@@ -30,10 +30,7 @@ func TestTableBeyondMemory(t *testing.T) {
 			Extra:     map[string]json.RawMessage{"kwargs": json.RawMessage("null")},
 		}
 	}
-	packed, err := newPackedTable()
-	if err != nil {
-		t.Fatal(err)
-	}
+	packed := newPackedTable()
 	packed.data = packed.data[:packedBytes-5000]
 	table := Table{size: memoryForRows - 20000, packed: packed}
 	defer table.Close()
@@ -49,6 +46,46 @@ func TestTableBeyondMemory(t *testing.T) {
 		got, err := table.Get(strconv.Itoa(i))
 		if err != nil || i < 1000 && !reflect.DeepEqual(got, row(i)) || i >= 1000 && got != nil {
 			t.Fatalf("row %d: %+v, %v", i, got, err)
+		}
+	}
+}
+
+// It fills every field by reflection, so one that is added to a row must be packed too.
+func TestARowIsPackedWhole(t *testing.T) {
+	count := 0
+	var fill func(v reflect.Value)
+	fill = func(v reflect.Value) {
+		count++
+		switch v.Kind() {
+		case reflect.String:
+			v.SetString(strings.Repeat("é", 10*count))
+		case reflect.Uint8:
+			v.SetUint(uint64(count % 256))
+		case reflect.Struct:
+			for i := range v.NumField() {
+				fill(v.Field(i))
+			}
+		case reflect.Slice:
+			v.Set(reflect.MakeSlice(v.Type(), 2, 2))
+			fill(v.Index(0))
+			fill(v.Index(1))
+		case reflect.Map:
+			v.Set(reflect.MakeMap(v.Type()))
+			for range 2 {
+				key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+				fill(key)
+				fill(value)
+				v.SetMapIndex(key, value)
+			}
+		default:
+			t.Fatalf("a row has a %s", v.Type())
+		}
+	}
+	var full suite.Row
+	fill(reflect.ValueOf(&full).Elem())
+	for _, row := range []*suite.Row{&full, {ID: "1"}} {
+		if got := readRow(appendRow(nil, row)); !reflect.DeepEqual(got, row) {
+			t.Errorf("got %+v\nwant %+v", got, row)
 		}
 	}
 }

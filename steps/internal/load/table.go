@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/study-tool/study/internal/suite"
 )
@@ -45,12 +46,10 @@ func (t *Table) Add(row *suite.Row) (err error) {
 		return nil
 	}
 	if t.packed == nil {
-		if t.packed, err = newPackedTable(); err != nil {
-			return err
-		}
+		t.packed = newPackedTable()
 	}
-	if kept, err := t.packed.add(row); kept || err != nil {
-		return err
+	if t.packed.add(row) {
+		return nil
 	}
 	if t.disk == nil {
 		if t.disk, err = newDiskTable(); err != nil {
@@ -65,8 +64,8 @@ func (t *Table) Get(id string) (*suite.Row, error) {
 	if row := t.memory[id]; row != nil || t.packed == nil {
 		return row, nil
 	}
-	if row, err := t.packed.get(id); row != nil || err != nil || t.disk == nil {
-		return row, err
+	if row := t.packed.get(id); row != nil || t.disk == nil {
+		return row, nil
 	}
 	return t.disk.get(id)
 }
@@ -89,14 +88,11 @@ type diskTable struct {
 	seed       maphash.Seed
 	end, count int64
 	slots      uint64
-	codec
+	message    []byte
 }
 
 func newDiskTable() (*diskTable, error) {
 	d := &diskTable{seed: maphash.MakeSeed()}
-	if err := d.prime(); err != nil {
-		return nil, err
-	}
 	f, err := os.CreateTemp("", "study-rows-*")
 	if err != nil {
 		return nil, err
@@ -107,14 +103,11 @@ func newDiskTable() (*diskTable, error) {
 }
 
 func (d *diskTable) add(row *suite.Row) error {
-	d.message.Reset()
-	if err := d.encoder.Encode(row); err != nil {
-		return err
-	}
+	d.message = appendRow(d.message[:0], row)
 	entry := binary.LittleEndian.AppendUint64(d.out.AvailableBuffer(), maphash.String(d.seed, row.ID))
 	entry = binary.LittleEndian.AppendUint64(entry, uint64(d.end+entrySize))
-	entry = binary.LittleEndian.AppendUint32(entry, uint32(d.message.Len()))
-	n, err := d.out.Write(append(entry, d.message.Bytes()...))
+	entry = binary.LittleEndian.AppendUint32(entry, uint32(len(d.message)))
+	n, err := d.out.Write(append(entry, d.message...))
 	d.end, d.count = d.end+int64(n), d.count+1
 	return err
 }
@@ -175,16 +168,14 @@ func (d *diskTable) get(id string) (match *suite.Row, err error) {
 		}
 	}
 	_, err = d.probe(maphash.String(d.seed, id), func(offset int64, length int) (bool, error) {
-		d.message.Reset()
-		if _, err := d.message.ReadFrom(io.NewSectionReader(d.file, offset, int64(length))); err != nil {
+		d.message = slices.Grow(d.message[:0], length)[:length]
+		if _, err := d.file.ReadAt(d.message, offset); err != nil {
 			return false, err
 		}
-		row := new(suite.Row)
-		if err := d.decoder.Decode(row); err != nil || row.ID != id {
-			return false, err
+		if row := readRow(d.message); row.ID == id {
+			match = row
 		}
-		match = row
-		return true, nil
+		return match != nil, nil
 	})
 	return match, err
 }

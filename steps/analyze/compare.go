@@ -36,8 +36,10 @@ type comparison struct {
 	RatioLow  number `json:"ratio_low"`
 	RatioHigh number `json:"ratio_high"`
 	// Unpaired counts the ids that only one side has the metric for.
-	Unpaired  int             `json:"unpaired"`
-	Clearance steps.Clearance `json:"clearance"`
+	Unpaired int `json:"unpaired"`
+	// ChangedPrompts counts the ids under which the two sides sent different prompts.
+	ChangedPrompts int             `json:"changed_prompts"`
+	Clearance      steps.Clearance `json:"clearance"`
 }
 
 // compare pairs two steps by id. The repetitions of an id are pooled first, so
@@ -73,6 +75,7 @@ func compare(a *analysis, p compareParams) (*comparison, error) {
 
 	var pairs []stats.Pair
 	pairs, c.Unpaired = pair(first, second, m)
+	_, c.ChangedPrompts = first.overlap(second)
 	switch c.N = len(pairs); {
 	case c.N == 0:
 		c.Reason = fmt.Sprintf("%q and %q have no id in common with %q", p.A, p.B, p.Metric)

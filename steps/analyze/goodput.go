@@ -23,12 +23,17 @@ type goodput struct {
 }
 
 // goodput is the share of all requests that were answered within the limits.
-// It is nil where none are given.
-func (t *table) goodput(limits *goodputLimits) *goodput {
+// It is nil where none are given. backlog counts the requests that fell due and
+// were never sent; a share of the others would flatter an overloaded server.
+func (t *table) goodput(limits *goodputLimits, backlog int) *goodput {
 	if limits == nil {
 		return nil
 	}
 	g := &goodput{N: t.Requests, Limits: *limits}
+	if backlog > 0 {
+		g.Reason = fmt.Sprintf("%d requests fell due and were never sent; raise the cap on concurrency, or lower the rate", backlog)
+		return g
+	}
 	ttft, gaps, tokens := t.figures["ttft_ms"], t.figures["itl_p99_ms"], t.figures["completion_tokens"]
 	units := make([]stats.Unit, len(t.prompts))
 	good, timed := 0, false

@@ -122,7 +122,7 @@ func (a *analysis) index(id string, p indexParams) (*indexResult, error) {
 	for name, rule := range p.Benchmarks {
 		res.Benchmarks[name] = &benchmark{Area: cmp.Or(rule.Area, name), Chance: rule.Chance}
 	}
-	kept := newTableBuilder()
+	kept := newTableBuilder(0)
 	var owners []*benchmark // of each row that is kept
 	err := a.each(id, needs{}, func(r *record.Record) {
 		switch b := res.Benchmarks[tagOf(r, p.Tag)]; {

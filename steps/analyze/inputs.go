@@ -129,14 +129,19 @@ func resultOf[T any](a *analysis, id string) (T, error) {
 // measurement is what an analysis takes from a measurement's own result, so
 // that rates and occupancy have one definition.
 type measurement struct {
-	Groups  [][]string `json:"groups"`
-	Missing *int       `json:"missing"`
-	Seconds number     `json:"seconds"`
+	Groups   [][]string `json:"groups"`
+	Requests int        `json:"requests"`
+	Missing  *int       `json:"missing"`
+	Seconds  number     `json:"seconds"`
 	rates
 	Repetitions []struct {
-		Repetition int `json:"repetition"`
+		Repetition  int  `json:"repetition"`
+		Interrupted bool `json:"interrupted"`
 		rates
 	} `json:"repetitions"`
+	Client struct {
+		Backlog int `json:"backlog"`
+	} `json:"client"`
 	Occupancy json.RawMessage `json:"occupancy"`
 	Sampler   json.RawMessage `json:"sampler"`
 }

@@ -3,6 +3,7 @@ package analyze
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 
 	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/stats"
@@ -66,8 +67,29 @@ func (c *contest) trial(id string) *trial {
 	t.refuse(cmp.Or(c.barred(id), records.lacks(id, m)))
 	if c.missing(c.Candidate) == "" {
 		t.refuse(c.mixed(c.speeds, c.Candidate, id))
+		t.refuse(c.otherPrompts(id, records))
 	}
 	return t
+}
+
+// otherPrompts gives the reason why a run's median is not over the candidate's
+// prompts. Speed depends on the prompt, so an easier suite must take no record.
+func (c *contest) otherPrompts(id string, records *table) string {
+	var ours *table
+	if ours, c.err = c.table(c.Candidate); c.err != nil || id == c.Candidate {
+		return ""
+	}
+	shared, changed := records.overlap(ours)
+	a, b := c.plan(id), c.plan(c.Candidate)
+	if a != nil && b != nil && a.Suite != nil && b.Suite != nil && a.Suite.Synthetic != nil && reflect.DeepEqual(a.Suite.Synthetic, b.Suite.Synthetic) {
+		return "" // Its text follows the tokenizer, and its rows are all alike.
+	}
+	// A run with a duration may stop anywhere in its suite.
+	timed := a != nil && a.Duration > 0 || b != nil && b.Duration > 0
+	if changed == 0 && (timed && shared > 0 || shared == len(records.prompts) && shared == len(ours.prompts)) {
+		return ""
+	}
+	return fmt.Sprintf("%q ran on other prompts than %q: of their %d and %d, %d are the same", id, c.Candidate, len(records.prompts), len(ours.prompts), shared-changed)
 }
 
 // repeats lists every repeat, so that none can be dropped for being slow. One

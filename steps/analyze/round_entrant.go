@@ -55,7 +55,7 @@ func (a *analysis) entrant(id string, limits *goodputLimits) (*entrant, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.Goodput = t.goodput(limits)
+	e.Goodput = t.goodput(limits, 0)
 	return e, nil
 }
 

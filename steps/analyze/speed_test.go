@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -101,6 +102,31 @@ func TestPromote(t *testing.T) {
 			}
 			c.change(s)
 			s.analyse("promote", params).Has(c.want)
+		})
+	}
+}
+
+func TestAnotherSuiteTakesNoRecord(t *testing.T) {
+	asked := func(id, digest string, gap time.Duration) record.Record {
+		r := streamed(id, ms, gap, 100)
+		r.PromptSHA256 = strings.Repeat(digest, 64)
+		return r
+	}
+	for name, c := range map[string]struct {
+		candidate []record.Record
+		want      want
+	}{
+		"the same":     {[]record.Record{asked("2", "b", ms), asked("1", "a", ms)}, want{"verdict": "candidate"}},
+		"one reworded": {[]record.Record{asked("1", "a", ms), asked("2", "c", ms)}, want{"verdict": "invalid", "reason": contains("1 are the same")}},
+		"one dropped":  {[]record.Record{asked("1", "a", ms)}, want{"verdict": "invalid", "reason": contains("other prompts")}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStudy(t)
+			s.measured("old", asked("1", "a", 2*ms), asked("2", "b", 2*ms))
+			s.measured("new", c.candidate...)
+			s.analyse("promote", `{"record": "old", "candidate": "new"}`).Has(c.want)
+			changed := map[string]int{"one reworded": 1}[name]
+			s.analyse("compare", `{"a": "old", "b": "new", "metric": "e2e_ms"}`).Has(want{"changed_prompts": changed})
 		})
 	}
 }

@@ -41,6 +41,8 @@ type stepSummary struct {
 	CompletionTokens *distribution `json:"completion_tokens"`
 
 	rates
+	// Interrupted says that the rates are of several spans, and run low.
+	Interrupted bool            `json:"interrupted"`
 	Goodput     *goodput        `json:"goodput"`
 	Occupancy   json.RawMessage `json:"occupancy"`
 	Sampler     json.RawMessage `json:"sampler"`
@@ -129,7 +131,10 @@ func (a *analysis) summarise(id string, p summaryParams) (*stepSummary, error) {
 	s.figures = figuresOf(describe, t.describeGaps())
 	s.PromptTokens, s.CompletionTokens = describe("prompt_tokens"), describe("completion_tokens")
 	s.Missing, s.rates, s.Occupancy, s.Sampler = measured.Missing, measured.rates, measured.Occupancy, measured.Sampler
-	s.Goodput = t.goodput(p.Goodput)
+	for _, r := range measured.Repetitions {
+		s.Interrupted = s.Interrupted || r.Interrupted
+	}
+	s.Goodput = t.goodput(p.Goodput, measured.Client.Backlog)
 	s.Repetitions = t.describeRepetitions(measured, p.Legacy)
 	return s, nil
 }
@@ -154,7 +159,9 @@ func (t *table) describe(m metric) *distribution {
 		below = t.sharesBelow(m, stats.Percentile(sorted, 0.5))
 	}
 	median := boundsOf(stats.MedianInterval(sorted, below))
-	mean := boundsOf(stats.PooledInterval(weighted(t.byPrompt(m))))
+	interval := stats.PooledInterval(weighted(t.byPrompt(m)))
+	interval.Low = max(interval.Low, min(sorted[0], 0)) // No time, speed or count is negative.
+	mean := boundsOf(interval)
 	return &distribution{stats.Describe(sorted), median.Low, median.High, mean.Low, mean.High}
 }
 

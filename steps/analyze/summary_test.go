@@ -2,6 +2,8 @@ package analyze
 
 import (
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"testing"
@@ -62,6 +64,17 @@ func TestAReplySentInOnePieceIsNotGoodput(t *testing.T) {
 	s := newStudy(t)
 	s.measured("x", streamed("1", ms, ms, 1), hidden)
 	s.analyse("summary", `{"of": ["x"], "goodput": {"itl_ms": 50}}`).Has(want{"x/goodput/good": 1})
+}
+
+func TestSummaryCarriesWhatSpoilsARate(t *testing.T) {
+	s := newStudy(t)
+	dir := s.measured("x", streamed("1", ms, ms, 2), streamed("2", 900*ms, ms, 2)).Dir
+	const params = `{"of": ["x"], "goodput": {"ttft_ms": 1000}}`
+	s.analyse("summary", params).Has(want{"x/interrupted": false, "x/goodput/share": 1, "x/ttft_ms/mean_low": 0})
+
+	result := `{"repetitions": [{"repetition": 1, "interrupted": true}], "client": {"backlog": 7}}`
+	s.must(os.WriteFile(filepath.Join(dir, "result.json"), []byte(result), 0o600))
+	s.analyse("summary", params).Has(want{"x/interrupted": true, "x/goodput/share": nil, "x/goodput/reason": contains("7 requests fell due")})
 }
 
 func TestRepetitions(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/study-tool/study/internal/figure"
@@ -16,6 +17,8 @@ const (
 	maxListedGaps = 1 << 20
 	// maxCachedRows bounds the tables that an analysis keeps between methods.
 	maxCachedRows = 500_000
+	// maxReservedRows bounds the memory set aside on the word of a signed count.
+	maxReservedRows = 2_000_000
 	// legacyWindow names a column that no parameter can name by accident.
 	legacyWindow = "window_tok_s, legacy"
 )
@@ -24,7 +27,9 @@ const (
 type table struct {
 	// prompts holds each id once, in the order of its first record.
 	prompts []string
-	rows    []row
+	// texts has the start of the digest of each prompt as first sent, or zero.
+	texts []uint64
+	rows  []row
 	// figures has a value for each row, NaN where the row has none.
 	figures map[string][]float64
 	scores  map[string][]scored
@@ -74,12 +79,14 @@ func (a *analysis) table(id string) (*table, error) {
 		clear(a.tables)
 		a.cached = 0
 	}
-	b := newTableBuilder()
+	// The count only sizes the columns, which a result that lacks it leaves to grow.
+	measured, _ := resultOf[measurement](a, id)
+	b := newTableBuilder(min(max(measured.Requests, 0), maxReservedRows))
 	if err := a.each(id, needs{chunks: true}, b.add); err != nil {
 		return nil, err
 	}
 	t := b.finish()
-	a.tables[id], a.cached = t, a.cached+len(t.rows)+b.gapRows()
+	a.tables[id], a.cached = t, a.cached+cap(t.rows)+b.gapRows()
 	return t, nil
 }
 
@@ -96,14 +103,14 @@ type column struct {
 	values []float64
 }
 
-func newTableBuilder() *tableBuilder {
+func newTableBuilder(rows int) *tableBuilder {
 	b := &tableBuilder{
-		table:   &table{scores: map[string][]scored{}, gaps: map[int]*stats.Durations{}},
+		table:   &table{rows: make([]row, 0, rows), scores: map[string][]scored{}, gaps: map[int]*stats.Durations{}},
 		index:   map[string]int32{},
-		columns: []column{{name: legacyWindow, of: figure.LegacyWindow}},
+		columns: []column{{legacyWindow, figure.LegacyWindow, make([]float64, 0, rows)}},
 	}
 	for _, name := range figure.Names() {
-		b.columns = append(b.columns, column{name: name, of: figure.Named(name, false)})
+		b.columns = append(b.columns, column{name, figure.Named(name, false), make([]float64, 0, rows)})
 	}
 	return b
 }
@@ -117,6 +124,8 @@ func (b *tableBuilder) add(r *record.Record) {
 	if !seen {
 		prompt = int32(len(b.prompts))
 		b.index[id], b.prompts = prompt, append(b.prompts, id)
+		text, _ := strconv.ParseUint(r.PromptSHA256[:min(len(r.PromptSHA256), 16)], 16, 64) // Zero if there is none.
+		b.texts = append(b.texts, text)
 	}
 	at, ok := int32(len(b.rows)), r.Status == record.OK
 	b.rows = append(b.rows, row{prompt, int16(r.Repetition), ok})
@@ -172,6 +181,23 @@ func scoreOf(r *record.Record, score record.Score) stats.Unit {
 		return stats.Unit{Weight: score.Of}
 	}
 	return stats.Unit{Total: score.Got, Weight: score.Of}
+}
+
+// overlap counts the ids that two tables share, and those of them that stand
+// for different prompts.
+func (t *table) overlap(other *table) (shared, changed int) {
+	texts := make(map[string]uint64, len(t.prompts))
+	for i, id := range t.prompts {
+		texts[id] = t.texts[i]
+	}
+	for i, id := range other.prompts {
+		if text, ok := texts[id]; ok {
+			if shared++; text != 0 && other.texts[i] != 0 && text != other.texts[i] {
+				changed++
+			}
+		}
+	}
+	return shared, changed
 }
 
 func (t *table) repetitions() []int { return slices.Sorted(maps.Keys(t.gaps)) }

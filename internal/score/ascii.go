@@ -2,12 +2,15 @@ package score
 
 import (
 	"bytes"
+	"encoding/binary"
 	"unicode/utf8"
 )
 
 // A spelling gives each byte its tidy form in the low byte, and sets isBlank
 // for white space.
 type spelling [256]uint16
+
+const ones, highs = 0x0101010101010101, 0x8080808080808080
 
 const isBlank = 1 << 8
 
@@ -26,7 +29,8 @@ func spell(shift uint16) (s spelling) {
 }
 
 // tidyASCII is tidy in one pass, for the plain text that most replies are. It
-// does not branch on white space, whose place no processor can predict.
+// takes eight bytes at once where they need no more than their case changed, and
+// never branches on a single space, whose place no processor can predict.
 func tidyASCII(s string, as *spelling) (string, bool) {
 	var room [2048]byte
 	out := room[:]
@@ -34,11 +38,25 @@ func tidyASCII(s string, as *spelling) (string, bool) {
 		out = make([]byte, len(s))
 	}
 	n, seen, before := 0, uint16(0), uint16(isBlank)
-	for i := range len(s) {
-		c := as[s[i]]
-		out[n] = byte(c)
-		n += 1 - int(c&before>>8)
-		seen, before = seen|c, c
+	fold := ones * uint64(as['A']-'A')
+	for len(s) > 0 {
+		for ; len(s) >= 8; s = s[8:] {
+			w := binary.LittleEndian.Uint64([]byte(s[:8]))
+			spaces := ^(w + ones*(0x7f-' ')) & highs
+			if (w|(w-ones*' '))&highs|spaces&(spaces<<8|uint64(before&isBlank)>>1) != 0 {
+				break
+			}
+			capitals := (w + ones*(0x80-'A')) &^ (w + ones*(0x7f-'Z')) & highs
+			binary.LittleEndian.PutUint64(out[n:], w|capitals>>2&fold)
+			n, before = n+8, uint16(spaces>>63)*isBlank
+		}
+		for _, b := range []byte(s[:min(len(s), 8)]) {
+			c := as[b]
+			out[n] = byte(c)
+			n += 1 - int(c&before>>8)
+			seen, before = seen|c, c
+		}
+		s = s[min(len(s), 8):]
 	}
 	if seen&utf8.RuneSelf != 0 {
 		return "", false

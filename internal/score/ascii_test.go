@@ -13,6 +13,11 @@ func TestTheFastPathTidiesAsTheSlowOneDoes(t *testing.T) {
 		for j := range text {
 			text[j] = []rune{' ', rune(random.IntN(33)), rune(random.IntN(128)), rune(random.IntN(128 + i%2*64))}[random.IntN(4)]
 		}
+		for j := range text { // Prose has few runs of white space, and takes the fastest path.
+			if i%3 == 0 && random.IntN(20) > 0 {
+				text[j] = []rune{' ', '@', 'A', 'Z', '[', '`', 'a', 'z', '!', 0x7f}[random.IntN(10)]
+			}
+		}
 		s := string(text)
 		if want := tidyUnicode(s); tidy(s) != want || folding.canonical(s) != foldCase(want) {
 			t.Fatalf("%q gives %q and %q, want %q", s, tidy(s), folding.canonical(s), want)

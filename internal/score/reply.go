@@ -1,6 +1,7 @@
 package score
 
 import (
+	"bytes"
 	"encoding/json"
 	"strings"
 	"unicode"
@@ -35,7 +36,7 @@ func noAnswer(row *suite.Row) error {
 
 // texts reads a plain value or a list of them, none of which may be blank.
 func texts(value json.RawMessage) ([]string, bool) {
-	if value = json.RawMessage(strings.TrimSpace(string(value))); !json.Valid(value) {
+	if value = bytes.TrimSpace(value); !table.Valid(value) {
 		return nil, false
 	}
 	values := []json.RawMessage{value}

@@ -116,6 +116,9 @@ func (j *jsonRows) value(c byte) ([]byte, error) {
 		block, _ := j.in.Peek(j.in.Buffered())
 		n, done := 0, false
 		for ; n < len(block) && !done; n++ {
+			for quoted && !escaped && n+1 < len(block) && block[n] != '"' && block[n] != '\n' && block[n] != '\\' {
+				n++
+			}
 			switch c := block[n]; {
 			case c == '\n':
 				j.line++
@@ -146,7 +149,7 @@ func (j *jsonRows) value(c byte) ([]byte, error) {
 			}
 			return nil, j.tooLong(start)
 		}
-		if done && !json.Valid(value) {
+		if done && !Valid(value) {
 			return j.mend(start, value)
 		}
 		if done {
@@ -178,7 +181,7 @@ func (j *jsonRows) mend(start int, value []byte) ([]byte, error) {
 		}
 		mended = append(mended, value[i])
 	}
-	if !json.Valid(mended) {
+	if !Valid(mended) {
 		return nil, j.syntax(start, mended)
 	}
 	return mended, nil

@@ -5,7 +5,15 @@ import (
 	"encoding/json"
 	"strconv"
 	"strings"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
+
+// Valid accepts what json.Valid does, several times faster.
+func Valid(value []byte) bool { return jsontext.Value(value).IsValid(lenient) }
+
+var lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // Members returns the fields of a valid JSON object, in order, repeats included.
 func Members(object json.RawMessage) []Field {
@@ -129,7 +137,7 @@ func Nested(value json.RawMessage) json.RawMessage {
 		return value
 	}
 	s := strings.TrimSpace(unquote(value))
-	if s != "" && (s[0] == '{' || s[0] == '[') && json.Valid([]byte(s)) {
+	if s != "" && (s[0] == '{' || s[0] == '[') && Valid([]byte(s)) {
 		return json.RawMessage(s)
 	}
 	return value

@@ -57,7 +57,7 @@ func newRoster(job *steps.Job, said Plan, keep func(*suite.Row) error) (*roster,
 		r.rows[r.key(id)] = listed{place: uint32(place)}
 	}
 	if m.Suite.Synthetic != nil || job.Suite != "" {
-		return r, r.walk(&rows{job: job, m: m}, limited, keep)
+		return r, r.walk(&rows{job: job, m: m}, limited, min(max(said.Rows, 0), packedRows), keep)
 	}
 	r.Plan, r.Rows = said, len(ids)
 	if !limited {
@@ -72,8 +72,8 @@ func newRoster(job *steps.Job, said Plan, keep func(*suite.Row) error) (*roster,
 	return r, nil
 }
 
-// walk lists the rows as [rows.survey] finds them.
-func (r *roster) walk(s *rows, limited bool, keep func(*suite.Row) error) error {
+// walk lists the rows as [rows.survey] finds them. expected only sizes the list.
+func (r *roster) walk(s *rows, limited bool, expected int, keep func(*suite.Row) error) error {
 	m, added := s.m, "lap"
 	if m.Duration > 0 {
 		r.LapMark = "#"
@@ -84,7 +84,7 @@ func (r *roster) walk(s *rows, limited bool, keep func(*suite.Row) error) error 
 	}
 	r.read = m.Suite.Synthetic == nil
 	chosen := r.rows
-	r.rows = make(map[[2]uint64]listed, len(chosen))
+	r.rows = make(map[[2]uint64]listed, expected)
 	err := s.each(func(row *suite.Row) error {
 		r.SuiteSize++
 		key := r.key(row.ID)

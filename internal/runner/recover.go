@@ -91,7 +91,7 @@ func (r *run) recover(ctx context.Context, f *Forecast) ([]*history.Attempt, err
 			continue
 		}
 		open, unsigned = append(open, a), append(unsigned, a.Attempt)
-		if s := f.byID[a.Step]; r.Cluster != nil && s != nil && s.Action != Refuse && slices.Contains(r.scope, a.Step) && r.sameIdentity(a) {
+		if r.Cluster != nil && r.stillWanted(f, a) {
 			wanted = append(wanted, a.Attempt)
 		}
 	}
@@ -125,6 +125,16 @@ func (r *run) recover(ctx context.Context, f *Forecast) ([]*history.Attempt, err
 		}
 	}
 	return adopted, nil
+}
+
+// stillWanted reports whether this run would start the same attempt. Its identity
+// does not tell while a step that it reads has yet to run again.
+func (r *run) stillWanted(f *Forecast, a *history.Attempt) bool {
+	if !slices.Contains(r.scope, a.Step) || f.byID[a.Step].Action == Refuse {
+		return false
+	}
+	_, _, waits := r.upstream(f, a.Step)
+	return !waits && r.sameIdentity(a)
 }
 
 // closeKilled signs what a killed attempt left. Damage in its records stops the

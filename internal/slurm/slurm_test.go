@@ -270,6 +270,28 @@ func TestSlurmKilledCoordinator(t *testing.T) {
 	l.leftNothing()
 }
 
+func TestSlurmAmendmentEndsAJobThatReadsTheOldOutput(t *testing.T) {
+	l := newLab(t)
+	l.Write("study.jsonnet", `local s = import 'study.libsonnet';
+	local sh(line) = { image: s.pack(['sh']), command: ['sh', '-c', line] };
+	function(word) s.study({ name: 'sweep', steps: {
+	  build: s.run(sh('echo %s > /out/word' % word)),
+	  use: s.run(sh('read word < /in/word; echo $word > /out/word') { inputs: { word: s.output('build', 'word') } }),
+	} })`)
+	l.start("-V", "word=old", "--until", "build").exits(0)
+	run := l.start("-V", "word=old", "--sbatch=--hold")
+	run.reaches("its job waits", func() bool { return run.said("is waiting: JobHeldUser") })
+	must(t, run.cmd.Process.Kill())
+	run.exits(-1)
+	l.slurm("scontrol", "release", l.jobs("%i")[1])
+
+	l.start("-V", "word=new", "--amend", "another word").exits(0)
+	l.Study(0, "verify", bundle)
+	if got := l.Read(bundle + "/steps/use/2/out/word"); got != "new\n" {
+		t.Errorf("the step read %q", got)
+	}
+}
+
 func TestSlurmCtrlC(t *testing.T) {
 	l := newLab(t)
 	// One job runs, and another can never start.

@@ -2,7 +2,9 @@ package runner
 
 import (
 	"context"
+	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/dsl"
@@ -48,8 +50,8 @@ func (r *run) checkCluster(ctx context.Context, due []string) error {
 }
 
 // lanes returns the lane of each step that a cluster runs. A server and its
-// users share one, as do a `together` group and the arms of a round. Any other
-// step is in the zero lane, on this machine.
+// users share one, as do a `together` group, the arms of a round and the
+// endpoints on one host. Any other step is in the zero lane, on this machine.
 func (r *run) lanes() map[string]node.Lane {
 	lanes := map[string]node.Lane{}
 	if r.Cluster == nil {
@@ -99,18 +101,24 @@ func (g groups) join(a, b string) {
 }
 
 func (r *run) groups() groups {
-	g, firstOf := groups{}, map[string]string{}
+	g, firstTogether, firstOnHost := groups{}, map[string]string{}, map[string]string{}
+	joinFirst := func(first map[string]string, name, id string) {
+		if name == "" {
+			return
+		}
+		if first[name] == "" {
+			first[name] = id
+		}
+		g.join(id, first[name])
+	}
 	for _, id := range r.view.Order {
 		step := r.view.Plan.Steps[id]
 		if server := identity.ServerOf(step); server != "" {
 			g.join(id, server)
 		}
-		if name := togetherOf(step); name != "" {
-			if firstOf[name] == "" {
-				firstOf[name] = id
-			}
-			g.join(id, firstOf[name])
-		}
+		joinFirst(firstTogether, togetherOf(step), id)
+		// Jobs on two nodes would load that host at once, and time each other.
+		joinFirst(firstOnHost, endpointHost(step), id)
 	}
 	for _, arms := range r.rounds() {
 		for _, arm := range arms {
@@ -176,4 +184,15 @@ func togetherOf(step *dsl.Step) string {
 		return ""
 	}
 	return step.Measure.Together
+}
+
+func endpointHost(step *dsl.Step) string {
+	if step.Serve == nil || step.Serve.Engine != dsl.EngineEndpoint {
+		return ""
+	}
+	u, err := url.Parse(step.Serve.URL)
+	if err != nil {
+		return step.Serve.URL
+	}
+	return strings.ToLower(u.Hostname())
 }

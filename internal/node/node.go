@@ -194,14 +194,8 @@ func (a *attempt) run(ctx context.Context) (err error) {
 
 // secrets returns the values that must stay out of the task's logs.
 func (a *attempt) secrets() []string {
-	var names, values []string
-	if a.task.Job != nil {
-		names = a.task.Job.Step.Secrets()
-	}
-	if a.task.Server != nil {
-		names = append(names, a.task.Server.Step.Secrets()...)
-	}
-	for _, name := range names {
+	var values []string
+	for _, name := range a.task.Secrets() {
 		values = append(values, os.Getenv(name))
 	}
 	return values

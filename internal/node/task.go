@@ -112,6 +112,18 @@ func (t *Task) GPUs() int {
 	return 0
 }
 
+// Secrets names the variables that the task takes from the node's environment.
+func (t *Task) Secrets() []string {
+	var names []string
+	if t.Job != nil {
+		names = t.Job.Step.Secrets()
+	}
+	if t.Server != nil {
+		names = append(names, t.Server.Step.Secrets()...)
+	}
+	return names
+}
+
 // Timed reports whether the task measures time, and so needs a quiet host.
 func (t *Task) Timed() bool { return t.Job != nil && t.Job.Step.Measure != nil }
 

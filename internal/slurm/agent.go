@@ -45,8 +45,8 @@ type agent struct {
 // once it is idle and no coordinator has shown itself for a while.
 func Agent(ctx context.Context, dir string) error {
 	// Slurm sends these as it suspends, resumes or ends a job. No measurement may
-	// go on across a pause.
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTSTP, syscall.SIGCONT)
+	// go on across a pause, and a second SIGTERM must not cost the report.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTSTP, syscall.SIGCONT, syscall.SIGTERM)
 	defer stop()
 	a := &agent{dir: dir, hello: hello{Job: os.Getenv("SLURM_JOB_ID"), Node: os.Getenv("SLURMD_NODENAME")}}
 	a.suspended = make(chan os.Signal, 1)
@@ -61,8 +61,8 @@ func Agent(ctx context.Context, dir string) error {
 			return fault.New(fault.Machine, "cannot read %s", filepath.Join(dir, specFile))
 		}
 	}
-	if exists(filepath.Join(dir, helloFile)) {
-		return fault.New(fault.Failed, "this job has run before; its tasks are not done twice")
+	if err := claim(dir); err != nil {
+		return err
 	}
 	if err := put(dir, helloFile, a.hello); err != nil {
 		return err
@@ -77,8 +77,21 @@ func Agent(ctx context.Context, dir string) error {
 	return errors.Join(err, put(dir, byeFile, bye{Reported: a.reported}))
 }
 
-// settleIn makes sure that this is the build which the ledger names, and keeps
-// the runtime's state off the shared file system.
+// claim admits one agent to a job's folder, ever: a site may requeue a job, and
+// sbatch may be asked twice. NFS decides O_EXCL at its server, past any cache.
+func claim(dir string) error {
+	f, err := os.OpenFile(filepath.Join(dir, claimFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return fault.New(fault.Failed, "this job has run before; its tasks are not done twice")
+	}
+	if err != nil {
+		return err
+	}
+	return f.Close()
+}
+
+// settleIn makes sure that this is the build which the ledger names, and takes
+// the folders that the coordinator chose: a job starts in another working folder.
 func (a *agent) settleIn() error {
 	program, err := os.Executable()
 	if err != nil {
@@ -87,10 +100,7 @@ func (a *agent) settleIn() error {
 	if d, _, err := hash.File(program); err != nil || d != a.spec.Tool {
 		return fault.New(fault.Machine, "%s on %s is not the build of study that submitted the job", program, a.Node).WithHint(sharedHint)
 	}
-	if a.spec.StateDir == "" {
-		return nil
-	}
-	return os.Setenv("STUDY_STATE_DIR", os.ExpandEnv(a.spec.StateDir))
+	return errors.Join(os.Setenv("STUDY_CACHE_DIR", a.spec.CacheDir), os.Setenv("STUDY_STATE_DIR", os.ExpandEnv(a.spec.StateDir)))
 }
 
 // serve starts each task as it shows, and returns once none is under way.
@@ -176,23 +186,19 @@ func (a *agent) run(ctx context.Context, o *order, tell func(node.Update)) (*rep
 	if task.Server != nil {
 		task.Server.Dir = filepath.Join(a.dir, folderOf(task.Server.Attempt))
 	}
-	needs := append(o.Needs, sight{Path: filepath.Join(a.dir, stepsLink)})
-	unseen := awaitSights(ctx, needs, a.spec.FileWait, func(why error) {
-		tell(node.Update{Detail: "waiting for the shared file system: " + why.Error()})
-	})
+	lack := a.lacks(ctx, o, tell)
 	r := &report{}
-	if unseen == nil {
+	if lack == nil {
 		r.Report = *a.do(ctx, task, tell)
 	} else {
-		unseen = fault.New(fault.Machine, "%s does not see what the step needs: %w", a.Node, unseen).WithHint(sharedHint)
-		r.Report = *endedBy(task, node.EndingOf(ctx, unseen))
+		r.Report = *endedBy(task, node.EndingOf(ctx, lack))
 	}
 	// A command may take Slurm's signal for a failure, or exit 0 half done.
 	sleep(ctx, signalSpread)
 	r.Cut, r.Suspended, r.Job, r.Node = ctx.Err() != nil, len(a.suspended) > 0, a.Job, a.Node
 	switch {
 	case task.Server == nil:
-	case unseen != nil || (r.Cut && r.Server == nil):
+	case lack != nil || (r.Cut && r.Server == nil):
 		// It may have been kept running, and its attempt is about to be signed.
 		a.do(ctx, &node.Task{Server: task.Server, StopOnly: true}, tell)
 	case r.Server == nil:
@@ -200,11 +206,29 @@ func (a *agent) run(ctx context.Context, o *order, tell func(node.Update)) (*rep
 	}
 	for _, attempt := range attempts {
 		s, err := look(filepath.Join(a.dir, folderOf(attempt)), false)
-		if err != nil && unseen == nil {
+		if err != nil && lack == nil {
 			return nil, err
 		}
 		s.Path = folderOf(attempt)
 		r.Left = append(r.Left, s)
 	}
 	return r, nil
+}
+
+// lacks says which secret or file of a task has not reached this node.
+func (a *agent) lacks(ctx context.Context, o *order, tell func(node.Update)) error {
+	for _, name := range o.Task.Secrets() {
+		if os.Getenv(name) == "" && !o.Task.StopOnly {
+			return fault.New(fault.Machine, "the secret %s did not reach job %s", name, a.Job).
+				WithHint("secrets travel in the job's environment, so the site must honour sbatch --export=ALL")
+		}
+	}
+	needs := append(o.Needs, sight{Path: filepath.Join(a.dir, stepsLink)})
+	err := awaitSights(ctx, needs, a.spec.FileWait, func(why error) {
+		tell(node.Update{Detail: "waiting for the shared file system: " + why.Error()})
+	})
+	if err != nil {
+		return fault.New(fault.Machine, "%s does not see what the step needs: %w", a.Node, err).WithHint(sharedHint)
+	}
+	return nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/study-tool/study/attest"
+	"github.com/study-tool/study/internal/dirs"
 	"github.com/study-tool/study/internal/fault"
 	"github.com/study-tool/study/internal/hash"
 	"github.com/study-tool/study/internal/node"
@@ -73,7 +74,8 @@ func New(dir string, site Site, opts node.Options, note func(string)) (_ *Cluste
 		}
 	}
 	c := &Cluster{
-		site: site, note: note, spec: spec{Node: opts, StateDir: site.StateDir, FileWait: site.fileWait(), Linger: linger},
+		site: site, note: note, 
+		spec: spec{Node: opts, StateDir: site.StateDir, CacheDir: dirs.Cache(), FileWait: site.fileWait(), Linger: linger},
 		fastest: 2 * time.Second, slowest: time.Minute, wake: make(chan struct{}, 1),
 		kept: map[attest.Attempt]*job{}, adopted: map[attest.Attempt]*handed{},
 	}

@@ -225,6 +225,20 @@ func TestSlurmCancelledJob(t *testing.T) {
 	}
 }
 
+func TestSlurmAgentReportsUnderRepeatedSignals(t *testing.T) {
+	l := newLab(t)
+	run := l.measuring(1)
+	spools, _ := filepath.Glob(l.Path(bundle + "/.slurm/*/hello.json"))
+	for agent := l.agent(); syscall.Kill(agent, syscall.SIGTERM) == nil; {
+		time.Sleep(10 * time.Millisecond)
+	}
+	if _, err := os.Stat(filepath.Join(filepath.Dir(spools[0]), "report-1.json")); err != nil {
+		t.Errorf("the agent left no report: %v", err)
+	}
+	must(t, run.cmd.Process.Signal(syscall.SIGINT))
+	run.exits(130)
+}
+
 func TestSlurmSuspendedJob(t *testing.T) {
 	l := newLab(t)
 	run := l.measuring(1)

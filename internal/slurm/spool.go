@@ -31,6 +31,7 @@ const (
 
 	// The job writes these.
 	logFile    = "log"
+	claimFile  = "claim"
 	helloFile  = "hello.json"
 	updateFile = "update-"
 	reportFile = "report-"
@@ -44,6 +45,7 @@ type spec struct {
 	// Tool is the build of study that the ledger names for the job's attempts.
 	Tool     digest.Digest `json:"tool"`
 	StateDir string        `json:"state_dir,omitempty"`
+	CacheDir string        `json:"cache_dir"`
 	FileWait time.Duration `json:"file_wait"`
 	// Linger is how long an idle agent waits for a sign of a coordinator.
 	Linger time.Duration `json:"linger"`

@@ -11,6 +11,7 @@ import (
 
 	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/steps"
 )
 
 // adoptTries is how often squeue may fail before a restart gives up.
@@ -38,6 +39,11 @@ func (c *Cluster) Adopt(ctx context.Context, open, wanted []attest.Attempt) (ado
 			for _, h := range tasks {
 				own := attemptsOf(h.task)[0]
 				c.adopted[own], adopted = h, append(adopted, own)
+				if h.task.Program != nil {
+					// A coordinator writes a command's result, just before it hashes and
+					// signs. One that stays differs from the report, which is then refused.
+					_ = os.Remove(filepath.Join(c.bundle, folderOf(own), steps.ResultFile))
+				}
 			}
 			continue
 		}

@@ -306,6 +306,21 @@ func TestAnIdleAgentOutlivesItsCoordinatorForAWhile(t *testing.T) {
 	}
 }
 
+func TestAKillWhileSigningCostsNoFinishedCommand(t *testing.T) {
+	r := newRig(t, time.Minute)
+	task := r.task()
+	task.Program = &node.Program{}
+	dir, done := r.do(task)
+	r.reportFiles(dir, nil)
+	<-done
+	write(t, filepath.Join(r.folder, steps.ResultFile), "{}")
+	attempts := []attest.Attempt{first}
+	r.restart(r.bundle, 50*time.Millisecond, attempts, attempts)
+	if got := r.Await(t.Context(), lane, first, r.tell); got.Step.Status != attest.Finished {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAnUnwantedJobCanWriteNoMore(t *testing.T) {
 	r := newRig(t, time.Minute)
 	dir := r.submitOnly()

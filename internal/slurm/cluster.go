@@ -145,7 +145,7 @@ func (c *Cluster) Do(ctx context.Context, lane node.Lane, task *node.Task, tell 
 	}
 	h := c.assign(lane, task)
 	if err == nil {
-		err = c.hand(ctx, h, needs)
+		err = c.hand(ctx, h, needs, tell)
 	}
 	if err != nil {
 		// Whatever sbatch said, there may be a job, and it may have the task.

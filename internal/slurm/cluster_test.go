@@ -23,9 +23,12 @@ import (
 // be made to have. They run no job: the test plays the node.
 var standIns = map[string]string{
 	"sbatch": `for arg; do case $arg in --job-name=*) name=${arg#*=};; esac; done
-env > "$FAKE/env"; echo "$name" >> "$FAKE/submitted"; echo "7|$name|PENDING||Priority" > "$FAKE/queue"
+if [ -e "$FAKE/refusal" ]; then cat "$FAKE/refusal" >&2; exit 1; fi
+env > "$FAKE/env"; echo "$name" >> "$FAKE/submitted"; echo "7|$name|PENDING||Priority" >> "$FAKE/queue"
+while [ -e "$FAKE/slow" ]; do sleep 0.01; done
 if [ -e "$FAKE/mute" ]; then echo "sbatch: error: Socket timed out" >&2; exit 1; fi; echo "7;lab"`,
-	"squeue":  `if [ -e "$FAKE/down" ]; then echo "squeue: error: Unable to contact slurm controller" >&2; exit 1; fi; cat "$FAKE/queue"`,
+	"squeue": `env > "$FAKE/squeue-env"; echo >> "$FAKE/asked"
+if [ -e "$FAKE/down" ]; then echo "squeue: error: Unable to contact slurm controller" >&2; exit 1; fi; cat "$FAKE/queue"`,
 	"scancel": `echo "$@" >> "$FAKE/cancelled"`,
 }
 
@@ -120,10 +123,27 @@ func (r *rig) awaitNews(words string) {
 	})
 }
 
+func (r *rig) begin(ctx context.Context, lane node.Lane, task *node.Task) <-chan *node.Report {
+	done := make(chan *node.Report, 1)
+	go func() { done <- r.Do(ctx, lane, task, r.tell) }()
+	return done
+}
+
+// lines counts the calls that a stand-in has noted in the named file.
+func (r *rig) lines(name string) int { return strings.Count(read(filepath.Join(r.fake, name)), "\n") }
+
+// awaitQueries waits until squeue has been run n more times.
+func (r *rig) awaitQueries(n int) {
+	n += r.lines("asked")
+	eventually(r.t, "squeue is run", func() bool {
+		r.hurry()
+		return r.lines("asked") >= n
+	})
+}
+
 // do hands on a task, and returns its job's folder and where its report will come.
 func (r *rig) do(task *node.Task) (string, <-chan *node.Report) {
-	done := make(chan *node.Report, 1)
-	go func() { done <- r.Do(r.t.Context(), lane, task, r.tell) }()
+	done := r.begin(r.t.Context(), lane, task)
 	r.awaitNews("job 7 is waiting: Priority")
 	return filepath.Join(r.spool, jobsIn(r.spool)[0]), done
 }
@@ -283,7 +303,7 @@ func TestASilentControllerLosesNoJob(t *testing.T) {
 // submitOnly does what a coordinator does up to the end of sbatch.
 func (r *rig) submitOnly() string {
 	h := r.assign(lane, r.task())
-	check(r.t, r.hand(r.t.Context(), h, nil))
+	check(r.t, r.hand(r.t.Context(), h, nil, r.tell))
 	return h.job.dir
 }
 
@@ -301,7 +321,7 @@ func TestAnIdleAgentOutlivesItsCoordinatorForAWhile(t *testing.T) {
 	if got := r.Await(t.Context(), lane, first, r.tell); got.Step.Status != attest.Finished {
 		t.Errorf("got %+v", got)
 	}
-	if r.Close(); exists(r.spool) || strings.Count(read(r.fake+"/submitted"), "\n") != 1 {
+	if r.Close(); exists(r.spool) || r.lines("submitted") != 1 {
 		t.Errorf("the spool is left, or there was another job: %s", read(r.fake+"/submitted"))
 	}
 }

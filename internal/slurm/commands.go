@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,10 +46,17 @@ func command(ctx context.Context, stdin, name string, args ...string) (string, e
 		if errors.Is(ctx.Err(), context.Canceled) {
 			return "", ctx.Err()
 		}
+		if ctx.Err() != nil {
+			return "", errors.New(strings.TrimSpace(fmt.Sprintf("%s gave no answer in %s\n%s", name, commandLimit, &stderr)))
+		}
 		return "", errors.New(cmp.Or(strings.TrimSpace(stderr.String()), name+": "+err.Error()))
 	}
 	return stdout.String(), nil
 }
+
+// unanswered matches the words for a controller that is down or too busy, which
+// has refused nothing. The last are ours, at commandLimit.
+var unanswered = regexp.MustCompile(`Unable to contact slurm controller|Socket timed out|Zero Bytes were transmitted|in standby mode|gave no answer`)
 
 // sbatch submits a script and returns the job's id.
 func sbatch(ctx context.Context, script string, options []string) (string, error) {
@@ -89,7 +97,8 @@ func (s status) ended() bool { return endings[s.state] != "" }
 // holds reports whether the job still has a place in the queue or on a node.
 func (s status) holds() bool { return !s.ended() || s.state == "SUSPENDED" || s.state == "STOPPED" }
 
-// squeue returns, by name, this user's jobs whose names hold tag.
+// squeue returns, by name, this user's jobs whose names hold tag. Of two with one
+// name, which a submission with no answer can make, it takes one that has not ended.
 func squeue(ctx context.Context, tag string) (map[string]status, error) {
 	out, err := command(ctx, "", "squeue", "--noheader", "--all", "--states=all",
 		"--user="+strconv.Itoa(os.Getuid()), "--format=%i|%j|%T|%N|%r")
@@ -98,7 +107,11 @@ func squeue(ctx context.Context, tag string) (map[string]status, error) {
 	}
 	jobs := map[string]status{}
 	for line := range strings.Lines(out) {
-		if f := strings.SplitN(strings.TrimSpace(line), "|", 5); len(f) == 5 && strings.Contains(f[1], tag) {
+		f := strings.SplitN(strings.TrimSpace(line), "|", 5)
+		if len(f) != 5 || !strings.Contains(f[1], tag) {
+			continue
+		}
+		if twin, found := jobs[f[1]]; !found || !twin.holds() {
 			jobs[f[1]] = status{id: f[0], state: f[2], node: f[3], reason: f[4]}
 		}
 	}

@@ -31,6 +31,8 @@ type job struct {
 	tasks int
 	// queued is when Slurm was known to have it; only a later query can miss it.
 	queued time.Time
+	// missed is when the queries began to miss it, if the last one did.
+	missed time.Time
 	status status
 	// cancelAt is set once it has been told to end, and cancelled at Ctrl-C.
 	cancelAt  time.Time
@@ -45,7 +47,7 @@ type handed struct {
 }
 
 // hand submits the task's job, unless that has been done, and gives it the task.
-func (c *Cluster) hand(ctx context.Context, h *handed, needs []sight) error {
+func (c *Cluster) hand(ctx context.Context, h *handed, needs []sight, tell func(node.Update)) error {
 	j, written := h.job, false
 	write := func() error {
 		written = true
@@ -57,7 +59,7 @@ func (c *Cluster) hand(ctx context.Context, h *handed, needs []sight) error {
 			j.submitErr = write()
 		}
 		if j.submitErr == nil {
-			j.submitErr = c.enqueue(ctx, j)
+			j.submitErr = c.enqueue(ctx, j, tell)
 		}
 	})
 	if written || j.submitErr != nil {
@@ -80,25 +82,45 @@ func (c *Cluster) makeFolder(j *job) error {
 }
 
 // enqueue submits a job, one at a time.
-func (c *Cluster) enqueue(ctx context.Context, j *job) error {
+func (c *Cluster) enqueue(ctx context.Context, j *job, tell func(node.Update)) error {
 	c.submitting.Lock()
 	defer c.submitting.Unlock()
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	id, err := sbatch(context.WithoutCancel(ctx), c.script(j), c.site.options(j.name, j.lane))
+	id, err := c.offer(ctx, j, tell)
 	if err != nil {
-		// A busy controller may have taken the job and failed to answer.
-		listed, _ := squeue(ctx, j.name)
-		if id = listed[j.name].id; id == "" {
-			return refusal(j.lane, err)
-		}
+		return err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	j.queued, j.status.id = time.Now(), id
 	c.hurry()
 	return nil
+}
+
+// offer returns the id under which Slurm has taken a job. It waits out a
+// controller that does not answer, and asks again only once squeue has said that
+// the job is not there: a busy controller may take one and fail to say so.
+func (c *Cluster) offer(ctx context.Context, j *job, tell func(node.Update)) (id string, err error) {
+	for wait, absent := c.fastest, true; ctx.Err() == nil; wait = min(2*wait, c.slowest) {
+		if absent {
+			if id, err = sbatch(context.WithoutCancel(ctx), c.script(j), c.site.options(j.name, j.lane)); err == nil {
+				return id, nil
+			}
+		}
+		silent := unanswered.MatchString(err.Error())
+		if silent {
+			tell(node.Update{Detail: fmt.Sprintf("Slurm does not answer, and will be asked again: %v", err)})
+			sleep(ctx, wait)
+		}
+		listed, unknown := squeue(ctx, j.name)
+		if id = listed[j.name].id; id != "" {
+			return id, nil
+		}
+		if !silent {
+			return "", refusal(j.lane, err)
+		}
+		absent = unknown == nil
+	}
+	return "", ctx.Err()
 }
 
 // script waits for the job's folder to show on the node, and starts the agent.

@@ -81,9 +81,13 @@ func (c *Cluster) poll(ctx context.Context) error {
 		delete(listed, j.name)
 		switch {
 		case found:
-			j.status = now
+			j.status, j.missed = now, time.Time{}
 		case j.queued.IsZero() || j.queued.After(asked):
-		case j.unsettled():
+		case j.missed.IsZero():
+			// Slurm lists a job for minutes after its end, so one miss more likely
+			// comes from a site's cached squeue.
+			j.missed = asked
+		case j.unsettled() && asked.Sub(j.missed) >= c.slowest:
 			j.status.state = gone
 		}
 		if found && now.holds() && !j.cancelAt.IsZero() && time.Now().After(j.cancelAt) {

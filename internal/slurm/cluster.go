@@ -73,9 +73,12 @@ func New(dir string, site Site, opts node.Options, note func(string)) (_ *Cluste
 				WithHint("run this on a login node of the cluster, or leave out --executor slurm")
 		}
 	}
+	if err := checkOneCluster(); err != nil {
+		return nil, err
+	}
 	c := &Cluster{
-		site: site, note: note, 
-		spec: spec{Node: opts, StateDir: site.StateDir, CacheDir: dirs.Cache(), FileWait: site.fileWait(), Linger: linger},
+		site: site, note: note,
+		spec:    spec{Node: opts, StateDir: site.StateDir, CacheDir: dirs.Cache(), FileWait: site.fileWait(), Linger: linger},
 		fastest: 2 * time.Second, slowest: time.Minute, wake: make(chan struct{}, 1),
 		kept: map[attest.Attempt]*job{}, adopted: map[attest.Attempt]*handed{},
 	}
@@ -112,30 +115,6 @@ func jobsIn(spool string) (names []string) {
 
 // Jobs is how many lanes may hold a job at once.
 func (c *Cluster) Jobs() int { return cmp.Or(c.site.Jobs, DefaultJobs) }
-
-// Check asks Slurm whether it would take each kind of job, and submits none.
-func (c *Cluster) Check(ctx context.Context, lanes []node.Lane) error {
-	if len(jobsIn(c.spool)) > 0 {
-		return nil // The jobs to be picked up may themselves fill the user's allowance.
-	}
-	asked := map[node.Lane]bool{}
-	for _, lane := range lanes {
-		kind := node.Lane{GPUs: lane.GPUs, Exclusive: lane.Exclusive}
-		if asked[kind] {
-			continue
-		}
-		asked[kind] = true
-		if _, err := command(ctx, "#!/bin/sh\n", "sbatch", append(c.site.options("study", lane), "--test-only")...); err != nil {
-			return refusal(lane, err)
-		}
-	}
-	return nil
-}
-
-func refusal(lane node.Lane, err error) error {
-	return fault.New(fault.Machine, "Slurm refused the job for %q, which needs %d GPU(s): %w", lane.Name, lane.GPUs, err).
-		WithHint("--partition, --account, --time, --sbatch and --jobs, or a --site file, change what is asked for")
-}
 
 // Do runs a task in the lane's job, which it submits if there is none.
 func (c *Cluster) Do(ctx context.Context, lane node.Lane, task *node.Task, tell func(node.Update)) *node.Report {

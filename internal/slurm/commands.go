@@ -19,19 +19,8 @@ import (
 // commandLimit is well over the time for which Slurm's own commands retry.
 const commandLimit = 2 * time.Minute
 
-// withheld lists the starts of variables that Slurm's commands, and so the jobs,
-// do not get.
-var withheld = []string{
-	// What signs stays with the coordinator.
-	"COSIGN_PASSWORD=", "SIGSTORE_ID_TOKEN=", "ACTIONS_ID_TOKEN_",
-	// A filter would hide a running job, which would then be taken for lost.
-	"SQUEUE_", "SCANCEL_", "SBATCH_WAIT=", "SBATCH_ARRAY_INX=",
-	// These describe this machine, not the node.
-	"STUDY_STATE_DIR=", "XDG_RUNTIME_DIR=", "CUDA_VISIBLE_DEVICES=", "ROCR_VISIBLE_DEVICES=", "ZE_AFFINITY_MASK=",
-}
-
 // command runs one of Slurm's programs. Its error holds Slurm's own words.
-func command(ctx context.Context, stdin, name string, args ...string) (string, error) {
+func command(ctx context.Context, stdin, name string, args ...string) (out, remarks string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, commandLimit)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
@@ -39,19 +28,17 @@ func command(ctx context.Context, stdin, name string, args ...string) (string, e
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = strings.NewReader(stdin), &stdout, &stderr, time.Second
 	// Ctrl-C must not end sbatch between submitting a job and naming it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return slices.ContainsFunc(withheld, func(start string) bool { return strings.HasPrefix(variable, start) })
-	})
+	cmd.Env = environment()
 	if err := cmd.Run(); err != nil {
 		if errors.Is(ctx.Err(), context.Canceled) {
-			return "", ctx.Err()
+			return "", "", ctx.Err()
 		}
 		if ctx.Err() != nil {
-			return "", errors.New(strings.TrimSpace(fmt.Sprintf("%s gave no answer in %s\n%s", name, commandLimit, &stderr)))
+			return "", "", errors.New(strings.TrimSpace(fmt.Sprintf("%s gave no answer in %s\n%s", name, commandLimit, &stderr)))
 		}
-		return "", errors.New(cmp.Or(strings.TrimSpace(stderr.String()), name+": "+err.Error()))
+		return "", "", errors.New(cmp.Or(strings.TrimSpace(stderr.String()), name+": "+err.Error()))
 	}
-	return stdout.String(), nil
+	return stdout.String(), stderr.String(), nil
 }
 
 // unanswered matches the words for a controller that is down or too busy, which
@@ -60,7 +47,7 @@ var unanswered = regexp.MustCompile(`Unable to contact slurm controller|Socket t
 
 // sbatch submits a script and returns the job's id.
 func sbatch(ctx context.Context, script string, options []string) (string, error) {
-	out, err := command(ctx, script, "sbatch", append(options, "--parsable")...)
+	out, _, err := command(ctx, script, "sbatch", append(options, "--parsable")...)
 	if err != nil {
 		return "", err
 	}
@@ -100,7 +87,7 @@ func (s status) holds() bool { return !s.ended() || s.state == "SUSPENDED" || s.
 // squeue returns, by name, this user's jobs whose names hold tag. Of two with one
 // name, which a submission with no answer can make, it takes one that has not ended.
 func squeue(ctx context.Context, tag string) (map[string]status, error) {
-	out, err := command(ctx, "", "squeue", "--noheader", "--all", "--states=all",
+	out, _, err := command(ctx, "", "squeue", "--noheader", "--all", "--states=all",
 		"--user="+strconv.Itoa(os.Getuid()), "--format=%i|%j|%T|%N|%r")
 	if err != nil {
 		return nil, err
@@ -122,6 +109,6 @@ func scancel(ctx context.Context, ids []string) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	_, err := command(ctx, "", "scancel", append([]string{"--quiet"}, ids...)...)
+	_, _, err := command(ctx, "", "scancel", append([]string{"--quiet"}, ids...)...)
 	return err
 }

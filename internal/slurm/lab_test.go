@@ -83,6 +83,7 @@ NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port=%[3]d CPUs=2
 NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port=%[4]d CPUs=2
 PartitionName=both Nodes=n1,n2 Default=YES
 PartitionName=one Nodes=n1
+PartitionName=crowded Nodes=n1 OverSubscribe=FORCE:2
 PartitionName=urgent Nodes=n1,n2 PriorityTier=2
 `
 

@@ -102,3 +102,22 @@ func TestOneQueryCoversAllJobs(t *testing.T) {
 		}
 	}
 }
+
+func TestAllCommandsAskOneCluster(t *testing.T) {
+	t.Setenv("SLURM_CLUSTERS", "")
+	t.Setenv("SBATCH_CLUSTERS", "far")
+	t.Setenv("SBATCH_GPUS_PER_NODE", "8")
+	r := newRig(t, time.Minute)
+	r.unwatch()
+	r.submitOnly()
+	check(t, r.poll(t.Context()))
+	for _, file := range []string{"env", "squeue-env"} {
+		if env := read(filepath.Join(r.fake, file)); !strings.Contains(env, "SLURM_CLUSTERS=far\n") || strings.Contains(env, "SBATCH_GPUS") {
+			t.Errorf("%s lacks the cluster, or asks for GPUs", file)
+		}
+	}
+	t.Setenv("SBATCH_CLUSTERS", "near,far")
+	if _, err := New(r.bundle, Site{}, node.Options{}, nil); fault.CodeOf(err) != fault.Invalid {
+		t.Errorf("two clusters gave %v", err)
+	}
+}

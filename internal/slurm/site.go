@@ -60,13 +60,13 @@ func ParseSite(name string, data []byte) (site Site, err error) {
 // twice, or give it other than what its steps need.
 var reserved = []string{
 	"--array", "-a", "--chdir", "-D", "--clusters", "-M", "--error", "-e", "--exclusive", "--export", "--export-file",
-	"--gpus", "-G", "--gpus-per-node", "--job-name", "-J", "--nodes", "-N", "--output", "-o", "--oversubscribe", "-s",
-	"--requeue", "--test-only", "--wait", "-W", "--wrap",
+	"--gpus", "-G", "--gpus-per-node", "--gpus-per-socket", "--gpus-per-task", "--job-name", "-J", "--nodes", "-N",
+	"--output", "-o", "--oversubscribe", "-s", "--requeue", "--test-only", "--wait", "-W", "--wrap",
 }
 
 var (
 	slurmTime = regexp.MustCompile(`^((\d+-)?\d+(:\d+){0,2}|(?i:infinite|unlimited))$`)
-	gpuGres   = regexp.MustCompile(`^--gres=(.*,)?gpu\b`)
+	gpuGres   = regexp.MustCompile(`^--gres=(.*,)?(gres[:/])?gpu\b`)
 )
 
 // Check refuses a time limit or an option with which no job could work.
@@ -81,15 +81,23 @@ func (s *Site) Check() error {
 			return fault.New(fault.Invalid, "--sbatch: found %q, expected one option of sbatch", option).
 				WithHint("join an option and its value with =, as in --sbatch=--qos=long")
 		}
-		if name[1] != '-' {
-			name = name[:2]
-		}
-		if slices.Contains(reserved, name) || gpuGres.MatchString(option) {
+		if isReserved(name) || gpuGres.MatchString(option) {
 			return fault.New(fault.Invalid, "--sbatch: study cannot run its jobs with %s", option).
-				WithHint("it names each job, and asks for its node and GPUs, itself; a site file's gpu.type picks the kind of card")
+				WithHint("it names each job, and asks for its node and GPUs, itself; " +
+					"a site file's gpu.type picks the kind of card, and $SLURM_CLUSTERS the cluster")
 		}
 	}
 	return nil
+}
+
+// isReserved reads an option's name as sbatch does: a long one may be cut short,
+// and a short one may follow others that take no value.
+func isReserved(name string) bool {
+	if strings.HasPrefix(name, "--") {
+		return slices.ContainsFunc(reserved, func(full string) bool { return strings.HasPrefix(full, name) })
+	}
+	letters := strings.TrimLeft(name[1:], "HOQv")
+	return letters != "" && slices.Contains(reserved, "-"+letters[:1])
 }
 
 // timeLimit returns the limit in a form that sbatch takes.
@@ -105,12 +113,18 @@ func (s *Site) fileWait() time.Duration {
 	return cmp.Or(time.Duration(s.FileWait)*time.Second, defaultFileWait)
 }
 
+func (s *Site) partitionOf(lane node.Lane) string {
+	if lane.GPUs > 0 {
+		return cmp.Or(s.GPU.Partition, s.Partition)
+	}
+	return s.Partition
+}
+
 // options returns the arguments of sbatch for a lane's job. Of two that
 // disagree sbatch takes the later, so study's own come last.
 func (s *Site) options(name string, lane node.Lane) []string {
-	args, partition := slices.Clone(s.Sbatch), s.Partition
+	args := slices.Clone(s.Sbatch)
 	if lane.GPUs > 0 {
-		partition = cmp.Or(s.GPU.Partition, partition)
 		gres := fmt.Sprintf("%s:%d", strings.TrimSuffix("gpu:"+s.GPU.Type, ":"), lane.GPUs)
 		args = append(args, s.GPU.Sbatch...)
 		for _, arg := range slices.Backward(args) {
@@ -122,7 +136,7 @@ func (s *Site) options(name string, lane node.Lane) []string {
 		args = append(args, "--gres="+gres)
 	}
 	limit, _ := s.timeLimit() // Check has seen it.
-	for _, option := range [][2]string{{"--partition=", partition}, {"--account=", s.Account}, {"--time=", limit}} {
+	for _, option := range [][2]string{{"--partition=", s.partitionOf(lane)}, {"--account=", s.Account}, {"--time=", limit}} {
 		if option[1] != "" {
 			args = append(args, option[0]+option[1])
 		}

@@ -13,6 +13,7 @@ func TestOptions(t *testing.T) {
 		"gpu": {"type": "h100", "partition": "big", "sbatch": ["--mem=0"]}}`))
 	check(t, err)
 	check(t, site.Check())
+	check(t, (&Site{Sbatch: []string{"--exclude=n1", "--nodelist=n2", "--wait-all-nodes=1", "-H", "-qlong"}}).Check())
 	for lane, want := range map[node.Lane]string{
 		{}:                         "--gres=tmp:9 --partition=cpu --account=lab --time=61 --job-name=j ",
 		{GPUs: 2, Exclusive: true}: "--gres=tmp:9 --mem=0 --gres=gpu:h100:2,tmp:9 --partition=big --account=lab --time=61 --exclusive --job-name=j ",
@@ -32,6 +33,9 @@ func TestBadSites(t *testing.T) {
 		`{"time": "-1h"}`:                       `found "-1h"`,
 		`{"sbatch": ["--qos long"]}`:            "expected one option",
 		`{"sbatch": ["long"]}`:                  "expected one option",
+		`{"sbatch": ["--arr=0-3"]}`:             "cannot run its jobs with --arr=0-3",
+		`{"sbatch": ["--cluster=far"]}`:         "cannot run its jobs with --cluster=far",
+		`{"sbatch": ["-HW"]}`:                   "cannot run its jobs with -HW",
 		`{"sbatch": ["-Jmine"]}`:                "cannot run its jobs with -Jmine",
 		`{"gpu": {"sbatch": ["--gres=gpu:4"]}}`: "cannot run its jobs with --gres=gpu:4",
 	} {

@@ -115,6 +115,8 @@ func (l *lab) resumed(rows int, reason string) {
 
 func TestSlurmSweepEqualsALocalRun(t *testing.T) {
 	l := newLab(t)
+	l.Dir = l.Path(`it's 100%j "$HOME"`) // Neither sbatch nor the job's shell may read anything into it.
+	l.writeSite(l.dir)
 	l.writeSweep(3, 5, 100*time.Millisecond, `{
 	  made: s.run({ image: s.pack(['sh']), inputs: { m: 'm1' }, env: { WORD: s.secret('WORD') },
 	    command: ['sh', '-c', 'test "$WORD" && read line < /in/m/records.jsonl && echo seen > /out/seen'] }),
@@ -145,6 +147,9 @@ func TestSlurmSweepEqualsALocalRun(t *testing.T) {
 	}
 	if !nodes["n1"] || !nodes["n2"] {
 		t.Errorf("nodes used: %v", nodes)
+	}
+	if got := l.slurm("squeue", "-h", "--states=all", "-o", "%h %C", "-j", there["m1/1"].Job); got != "NO 2" {
+		t.Errorf("a measurement's job had the sharing and CPUs %q, want a node to itself", got)
 	}
 	if there["t1/1"].Job != there["t2/1"].Job || there["k1/1"].Job != there["k2/1"].Job {
 		t.Error("steps that belong on one node had different jobs")
@@ -327,6 +332,8 @@ func TestSlurmRefusals(t *testing.T) {
 	l := newLab(t)
 	l.writeSweep(1, 1, 0, "{}")
 	l.start("--partition", "nowhere").exits(4, "invalid partition specified: nowhere")
+	l.start("--partition", "both,crowded").exits(4, "the partition crowded has OverSubscribe=FORCE:2")
+	l.start("--sbatch=--partition=crowded").exits(4, "the partition crowded has OverSubscribe=FORCE:2")
 	l.start("--sbatch=--nonsense").exits(4, "unrecognized option '--nonsense'")
 	l.writeSweep(1, 1, 0, `{ card: s.run({ image: s.pack(['sh']), command: ['sh'], gpus: 1 }) }`)
 	l.start().exits(4, `"card", which needs 1 GPU(s)`, "Invalid generic resource")

@@ -109,7 +109,7 @@ func (a *agent) serve(ctx context.Context) error {
 	defer cancel()
 	var tasks sync.WaitGroup
 	taken := map[int]bool{}
-	var beat time.Time
+	var lastBeat time.Time
 	heard := time.Now() // By this machine's clock, which need not agree with the other's.
 	a.active, a.news = heard, map[int]update{}
 	for ctx.Err() == nil {
@@ -126,8 +126,8 @@ func (a *agent) serve(ctx context.Context) error {
 				}
 			}
 		}
-		if now := get[time.Time](filepath.Dir(a.dir), beatFile); now != nil && !now.Equal(beat) {
-			beat, heard = *now, time.Now()
+		if now := get[beat](filepath.Dir(a.dir), beatFile); now != nil && !now.Time.Equal(lastBeat) {
+			lastBeat, heard = now.Time, time.Now()
 		}
 		a.mu.Lock()
 		news, active, idle, failed := a.news, a.active, a.running == 0, len(a.failures) > 0

@@ -65,7 +65,7 @@ type Cluster struct {
 }
 
 // New returns the cluster for the bundle in dir, given a site that has been
-// checked. It asks and writes nothing.
+// checked. It asks Slurm nothing, and writes nothing.
 func New(dir string, site Site, opts node.Options, note func(string)) (_ *Cluster, err error) {
 	for _, name := range []string{"sbatch", "squeue", "scancel"} {
 		if _, err := exec.LookPath(name); err != nil {
@@ -86,6 +86,9 @@ func New(dir string, site Site, opts node.Options, note func(string)) (_ *Cluste
 		return nil, err
 	}
 	c.spool = filepath.Join(c.bundle, spoolDir)
+	if err := c.checkAlone(); err != nil {
+		return nil, err
+	}
 	if c.program, err = os.Executable(); err != nil {
 		return nil, err
 	}

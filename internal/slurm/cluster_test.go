@@ -341,6 +341,22 @@ func TestAKillWhileSigningCostsNoFinishedCommand(t *testing.T) {
 	}
 }
 
+func TestACoordinatorOnAnotherLoginNodeKeepsItsFolder(t *testing.T) {
+	r := newRig(t, time.Minute)
+	r.unwatch()
+	r.submitOnly()
+	last := get[beat](r.spool, beatFile)
+	if last == nil {
+		t.Fatal("the first job came with no sign of its coordinator")
+	}
+	for age, want := range map[time.Duration]fault.Code{0: fault.Machine, 2 * beatLasts: fault.CodeOf(nil)} {
+		check(t, put(r.spool, beatFile, beat{"not-" + last.Host, last.Time.Add(-age)}))
+		if _, err := New(r.bundle, Site{}, node.Options{}, nil); fault.CodeOf(err) != want {
+			t.Errorf("a sign of life %s old gave %v", age, err)
+		}
+	}
+}
+
 func TestAnUnwantedJobCanWriteNoMore(t *testing.T) {
 	r := newRig(t, time.Minute)
 	dir := r.submitOnly()

@@ -78,6 +78,7 @@ func (c *Cluster) makeFolder(j *job) error {
 	if err != nil {
 		return fault.New(fault.Machine, "cannot make the job's folder: %w", err)
 	}
+	c.beat()
 	return nil
 }
 

@@ -7,9 +7,6 @@ import (
 	"time"
 )
 
-// beatEvery is how often agents are shown that the coordinator lives.
-const beatEvery = 30 * time.Second
-
 // watch keeps the jobs' states fresh, and the agents reassured, until unwatch.
 func (c *Cluster) watch() {
 	ctx, cancel := context.WithCancel(context.Background())
@@ -17,7 +14,7 @@ func (c *Cluster) watch() {
 	running.Go(func() { c.keepPolling(ctx) })
 	running.Go(func() {
 		for ctx.Err() == nil {
-			_ = put(c.spool, beatFile, time.Now()) // There is no spool before the first job.
+			c.beat()
 			sleep(ctx, beatEvery)
 		}
 	})

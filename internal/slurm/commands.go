@@ -66,8 +66,12 @@ type status struct {
 	id, state, node, reason string
 }
 
-// gone is the state of a job that Slurm no longer lists.
-const gone = "GONE"
+const (
+	// gone is the state of a job that Slurm no longer lists.
+	gone = "GONE"
+	// requeued is that of one that has run, and waits again.
+	requeued = "REQUEUED"
+)
 
 // endings words the states in which a job does no more work for us. A suspended
 // one could, but the pause would be in its timings.
@@ -76,13 +80,15 @@ var endings = map[string]string{
 	"DEADLINE": "reached its deadline", "NODE_FAIL": "lost its node", "BOOT_FAIL": "lost its node",
 	"OUT_OF_MEMORY": "ran out of memory", "SUSPENDED": "was suspended", "STOPPED": "was suspended",
 	"FAILED": "failed", "SPECIAL_EXIT": "failed", "COMPLETED": "ended", "COMPLETING": "was ended by Slurm",
-	"REVOKED": "was ended by Slurm", gone: "is no longer known to Slurm",
+	"REVOKED": "was ended by Slurm", gone: "is no longer known to Slurm", requeued: "was requeued",
 }
 
 func (s status) ended() bool { return endings[s.state] != "" }
 
 // holds reports whether the job still has a place in the queue or on a node.
-func (s status) holds() bool { return !s.ended() || s.state == "SUSPENDED" || s.state == "STOPPED" }
+func (s status) holds() bool {
+	return !s.ended() || s.state == "SUSPENDED" || s.state == "STOPPED" || s.state == requeued
+}
 
 // squeue returns, by name, this user's jobs whose names hold tag. Of two with one
 // name, which a submission with no answer can make, it takes one that has not ended.

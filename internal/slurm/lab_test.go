@@ -90,9 +90,10 @@ PartitionName=urgent Nodes=n1,n2 PriorityTier=2
 // lab is a cluster of two nodes, and a user of it.
 type lab struct {
 	*e2e.User
-	t      testing.TB
-	dir    string
-	slurmd map[string]*exec.Cmd
+	t         testing.TB
+	slurmctld *exec.Cmd
+	dir       string
+	slurmd    map[string]*exec.Cmd
 	// as, if set, is the user who runs study.
 	as *syscall.Credential
 	// unshared, if set, is a folder whose contents only the coordinator sees.
@@ -117,7 +118,7 @@ func newLab(t testing.TB) *lab {
 	conf, port := filepath.Join(dir, "slurm.conf"), 6800+10*int(labs.Add(1))
 	must(t, os.WriteFile(conf, fmt.Appendf(nil, slurmConf, dir, port, port+1, port+2), 0o644))
 	l.Env = append(l.Env, "SLURM_CONF="+conf, "STUDY_STATE_DIR="+filepath.Join(dir, "login"))
-	l.daemon("slurmctld", "-D")
+	l.slurmctld = l.daemon("slurmctld", "-D")
 	for _, name := range []string{"n1", "n2"} {
 		l.slurmd[name] = l.daemon("slurmd", "-D", "-N", name)
 	}

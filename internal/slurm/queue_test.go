@@ -121,3 +121,13 @@ func TestAllCommandsAskOneCluster(t *testing.T) {
 		t.Errorf("two clusters gave %v", err)
 	}
 }
+
+func TestARequeuedJobIsNotWaitedFor(t *testing.T) {
+	r := newRig(t, 50*time.Millisecond)
+	dir, done := r.do(r.task())
+	r.becomes(dir, "RUNNING")
+	r.awaitNews("is starting on n1")
+	r.becomes(dir, "PENDING")
+	eventually(t, "the job is cancelled", func() bool { return strings.Contains(read(r.fake+"/cancelled"), "7") })
+	wantEnding(t, <-done, fault.Failed, true, "job 7 was requeued")
+}

@@ -233,11 +233,11 @@ func TestSlurmCancelledJob(t *testing.T) {
 func TestSlurmAgentReportsUnderRepeatedSignals(t *testing.T) {
 	l := newLab(t)
 	run := l.measuring(1)
-	spools, _ := filepath.Glob(l.Path(bundle + "/.slurm/*/hello.json"))
+	hellos, _ := filepath.Glob(l.Path(bundle + "/.slurm/*/hello.json"))
 	for agent := l.agent(); syscall.Kill(agent, syscall.SIGTERM) == nil; {
 		time.Sleep(10 * time.Millisecond)
 	}
-	if _, err := os.Stat(filepath.Join(filepath.Dir(spools[0]), "report-1.json")); err != nil {
+	if _, err := os.Stat(filepath.Join(filepath.Dir(hellos[0]), "report-1.json")); err != nil {
 		t.Errorf("the agent left no report: %v", err)
 	}
 	must(t, run.cmd.Process.Signal(syscall.SIGINT))
@@ -270,6 +270,18 @@ func TestSlurmTimeLimit(t *testing.T) {
 	l.slurm("scontrol", "update", "JobId="+l.jobs("%i")[0], "EndTime=now+2")
 	run.exits(0, "a longer --time")
 	l.resumed(rows, "reached its time limit")
+}
+
+func TestSlurmControllerRestart(t *testing.T) {
+	l := newLab(t)
+	run := l.measuring(2, "--jobs", "1")
+	must(t, l.slurmctld.Process.Signal(syscall.SIGTERM))
+	run.reaches("m2 cannot be submitted", func() bool { return run.said("m2: Slurm does not answer") })
+	l.daemon("slurmctld", "-D")
+	run.exits(0)
+	if jobs, outcomes := l.jobs("%j"), l.outcomes(bundle); len(jobs) != 2 || len(outcomes) != 5 {
+		t.Errorf("jobs %v and attempts %v; want one job an arm, and one attempt a step", jobs, slices.Sorted(maps.Keys(outcomes)))
+	}
 }
 
 func TestSlurmKilledCoordinator(t *testing.T) {

@@ -76,6 +76,9 @@ func (c *Cluster) poll(ctx context.Context) error {
 	for _, j := range c.jobs {
 		now, found := listed[j.name]
 		delete(listed, j.name)
+		if now.state == "PENDING" && (j.status.state == "RUNNING" || j.status.state == requeued) {
+			now.state, now.node = requeued, j.status.node // Its second run would do nothing.
+		}
 		switch {
 		case found:
 			j.status, j.missed = now, time.Time{}

@@ -6,7 +6,7 @@ SLURM_TEST = STUDY_TEST_SLURM=1 STUDY_TEST_BIN=$(CURDIR)/bin/test/all $(GO) test
 
 # The tests mostly wait, so they all run at once.
 test-slurm: slurm-bin
-	$(SLURM_TEST) -parallel 16 -run '^TestSlurm' $(TESTFLAGS)
+	$(SLURM_TEST) -parallel 24 -run '^TestSlurm' $(TESTFLAGS)
 
 bench-slurm: slurm-bin
 	$(SLURM_TEST) -run '^$$' -bench '^BenchmarkSlurm' -benchtime 1x

@@ -2,11 +2,13 @@ package gpu
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/study-tool/study/sandbox/internal/device"
 )
@@ -28,8 +30,7 @@ func (m machine) renders() []render {
 	for _, link := range links {
 		name := filepath.Base(filepath.Dir(link))
 		dir, err := filepath.EvalSymlinks(link)
-		// A container's sysfs also shows the cards that it was not given.
-		if vendor := drmVendors[read(link, "vendor")]; err == nil && vendor != "" && len(m.present("/dev/dri/"+name)) > 0 {
+		if vendor := drmVendors[read(link, "vendor")]; err == nil && vendor != "" && m.given("/dev/dri/"+name) {
 			list = append(list, render{vendor: vendor, name: name, dir: dir})
 		}
 	}
@@ -42,6 +43,14 @@ func (m machine) renders() []render {
 		counts[r.vendor]++
 	}
 	return list
+}
+
+// given reports whether a card is ours. The sysfs of a container also shows the
+// cards that it lacks. A batch job even has their nodes, which its cgroup
+// forbids, and it numbers the others from 0.
+func (m machine) given(node string) bool {
+	const read = 4
+	return len(m.present(node)) > 0 && !errors.Is(m.access(filepath.Join(m.root, node), read), syscall.EPERM)
 }
 
 func (m machine) drmCards() []found {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"tags.cncf.io/container-device-interface/pkg/cdi"
 
@@ -49,9 +50,11 @@ type machine struct {
 	// root holds dev, proc and sys.
 	root     string
 	specDirs []string
+	// access is access(2).
+	access func(path string, mode uint32) error
 }
 
-var local = machine{root: "/", specDirs: cdi.DefaultSpecDirs}
+var local = machine{root: "/", specDirs: cdi.DefaultSpecDirs, access: syscall.Access}
 
 // Discover lists the GPUs, NVIDIA's first; a machine with none is no error. A
 // card that the host's CDI files name is passed as they say. For the others a

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/study-tool/study/internal/fault"
@@ -57,7 +58,7 @@ func madeUp(t *testing.T, more map[string]string) machine {
 	}
 	t.Setenv("PATH", root+"/bin")
 	t.Setenv("LD_LIBRARY_PATH", root+"/lib")
-	return machine{root: root, specDirs: []string{root + "/cdi"}}
+	return machine{root: root, specDirs: []string{root + "/cdi"}, access: syscall.Access}
 }
 
 func discover(t *testing.T, m machine) []Card {
@@ -110,6 +111,19 @@ func TestDiscover(t *testing.T) {
 				t.Errorf("%s and %s: the mounts are %s", card.Device.Name, name, mounts)
 			}
 		}
+	}
+}
+
+func TestACardThatTheCgroupForbidsTakesNoNumber(t *testing.T) {
+	m := madeUp(t, map[string]string{"intel/vendor": "0x1002\n"})
+	m.access = func(path string, _ uint32) error {
+		if strings.HasSuffix(path, "renderD129") {
+			return syscall.EPERM
+		}
+		return syscall.EACCES // The user can mend this one, and is told so later.
+	}
+	if got := m.renders(); len(got) != 1 || got[0].name != "renderD128" || got[0].index != "0" {
+		t.Errorf("%+v", got)
 	}
 }
 

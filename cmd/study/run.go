@@ -75,6 +75,7 @@ func runStudy(c *cli.Context, args []string) (err error) {
 	if err := useSite(site, &opts); err != nil {
 		return err
 	}
+	followLogs(opts.Progress, study.Plan, opts.Dir)
 	return runAndPrint(c, opts)
 }
 

@@ -8,8 +8,12 @@ import (
 	"unicode/utf8"
 )
 
-// maxIDWidth keeps one long id from pushing every detail off the screen.
-const maxIDWidth = 24
+const (
+	// maxIDWidth keeps one long id from pushing every detail off the screen.
+	maxIDWidth = 24
+	// maxFollowed bounds the logs that are read for one frame.
+	maxFollowed = 16
+)
 
 // board is what is under way and what is to come. Its text is already clean. The
 // cost of a frame depends on the size of the window, not on that of the plan.
@@ -29,6 +33,20 @@ type activity struct {
 	step         bool
 	began        time.Time
 	meter        *meter
+	// logged is the last line of its log.
+	logged string
+}
+
+// counting reports whether its meter is shown, which a newer detail hides.
+func (a *activity) counting() bool { return a.meter != nil && a.detail == "" }
+
+// uncounted returns the running steps that have no meter to show, unless they
+// are more than a window holds.
+func (b *board) uncounted() []*activity {
+	if len(b.active) > maxFollowed {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(b.active), func(a *activity) bool { return !a.step || a.counting() })
 }
 
 func (b *board) plan(ids []string, now time.Time) {
@@ -55,7 +73,7 @@ func (b *board) find(name string, now time.Time) *activity {
 
 func (b *board) start(id, detail string, now time.Time) {
 	a := b.find(id, now)
-	a.step, a.detail = true, detail
+	a.step, a.detail, a.logged = true, detail, ""
 	b.takeUp(id)
 	b.dropCopies()
 }
@@ -104,6 +122,9 @@ func (b *board) frame(now time.Time, width, height int) []string {
 		switch {
 		case i < room-1 || i < room && (len(b.active) <= room || room == 1):
 			lines = append(lines, a.line(now, b.idWidth, width))
+			if a.logged != "" && !a.counting() && len(b.active) <= min(room/2, maxFollowed) {
+				lines = append(lines, "  | "+a.logged)
+			}
 		case i == room-1:
 			lines = append(lines, fmt.Sprintf("and %d more", len(b.active)-i))
 		}
@@ -151,7 +172,7 @@ func (a *activity) line(now time.Time, idWidth, width int) string {
 			name = string(Running) + "  " + name
 		}
 	}
-	if a.meter == nil || a.detail != "" {
+	if !a.counting() {
 		return strings.TrimRight(name+"  "+clock(now.Sub(a.began))+"  "+a.detail, " ")
 	}
 	name = cut(name, width/2)

@@ -34,6 +34,7 @@ type live struct {
 
 	mu sync.Mutex
 	board
+	logOf          func(id string) string
 	held           strings.Builder // final lines that are yet to be written
 	drawn          string
 	paused, closed bool
@@ -50,6 +51,7 @@ func (l *live) refresh() {
 	for {
 		select {
 		case <-tick.C:
+			l.readLogs()
 			l.change(func() {})
 		case <-l.quit:
 			return

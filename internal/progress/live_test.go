@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -95,6 +96,36 @@ func TestARun(t *testing.T) {
 	l.Close()
 	l.Step("checks", Interrupted, "")
 	w.shows("reused   probe", "done     solo    12s", "interrupted  checks", "")
+}
+
+func TestALoadingServersLastLineIsShown(t *testing.T) {
+	w, l := open(t, 80, 24)
+	w.now = time.Now().Add(-time.Minute)
+	log := t.TempDir() + "/log"
+	FollowLogs(l, func(string) string { return log })
+	logs := func(content string, written time.Time) {
+		if err := errors.Join(os.WriteFile(log, []byte(content), 0o644), os.Chtimes(log, written, written)); err != nil {
+			t.Fatal(err)
+		}
+		l.readLogs()
+		w.pass(l, time.Second)
+	}
+	l.Step("solo", Running, "starting the server")
+	logs("an earlier attempt's\n", w.now.Add(-time.Hour))
+	w.shows("", "running  solo  0:01  starting the server")
+	logs(strings.Repeat("long ago\n", 500)+"shards: 25%\r\x1b[32mshards:\t50%\x1b[0m \x1b]0;owned\a\n\n", w.now)
+	w.shows("", "running  solo  0:02  starting the server", `  | shards: 50% \x1b]0;owned\a`)
+
+	w.rows = 3
+	w.pass(l, 0)
+	w.shows("", "running  solo  0:02  starting the server")
+
+	// While requests are timed, no log is read.
+	w.rows = 24
+	FollowLogs(l, func(string) string { t.Error("the log is read"); return log })
+	l.Count("solo", Requests, 0, 0)
+	logs("a request", w.now)
+	w.shows("", "running  solo  0 requests  0:01")
 }
 
 func TestEveryFrameFitsItsWindow(t *testing.T) {

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/identity"
+	"github.com/study-tool/study/internal/node"
+	"github.com/study-tool/study/internal/progress"
+)
+
+// followLogs shows what a loading server, or a user's own step, last said.
+func followLogs(sink progress.Sink, plan *dsl.Plan, dir string) {
+	progress.FollowLogs(sink, func(id string) string {
+		switch step := plan.Steps[id]; {
+		case step == nil:
+			return ""
+		case step.Serve != nil, step.Run != nil && !plan.Blind: // A user's step may print its scores.
+			return latestLog(dir, id)
+		default:
+			return latestLog(dir, identity.ServerOf(step))
+		}
+	})
+}
+
+// latestLog goes by the folders, since the ledger is the coordinator's to read.
+func latestLog(dir, id string) string {
+	if id == "" {
+		return ""
+	}
+	attempts, _ := os.ReadDir(filepath.Join(dir, "steps", id)) // There may be none yet.
+	latest := 0
+	for _, entry := range attempts {
+		n, _ := strconv.Atoi(entry.Name())
+		latest = max(latest, n)
+	}
+	return filepath.Join(dir, "steps", id, strconv.Itoa(latest), node.LogFile)
+}

@@ -60,6 +60,26 @@ func (b *opened) attempt(c *cli.Context, id string) (*history.Attempt, error) {
 	return a, nil
 }
 
+// stepAction adapts a command that prints a step's figures, which a blind study
+// withholds. It hands show the attempt that --attempt names, or nil.
+func stepAction(show func(c *cli.Context, b *opened, id string, a *history.Attempt) error) cli.ActionFunc {
+	return action(func(c *cli.Context, args []string) error {
+		b, err := openBundle(c, args[0])
+		if err != nil {
+			return err
+		}
+		defer b.close()
+		a, err := b.attempt(c, args[1])
+		if err == nil {
+			err = b.unblinded(args[1])
+		}
+		if err != nil {
+			return err
+		}
+		return show(c, b, args[1], a)
+	})
+}
+
 // unblinded refuses to show a step's figures before a blind study's analysis.
 func (b *opened) unblinded(id string) error {
 	if step := b.Plan.Steps[id]; !b.Blinded() || (step != nil && (step.Serve != nil || step.Subset != nil || step.Analyze != nil)) {

@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/history"
 	"github.com/study-tool/study/internal/record"
 )
 
@@ -23,24 +24,11 @@ func recordsCommand() *cli.Command {
 			&cli.BoolFlag{Name: "json", Usage: "print JSON Lines, as is the default"},
 			attemptFlag(),
 		},
-		Action: action(printRecords),
+		Action: stepAction(printRecords),
 	}
 }
 
-func printRecords(c *cli.Context, args []string) error {
-	b, err := openBundle(c, args[0])
-	if err != nil {
-		return err
-	}
-	defer b.close()
-	id := args[1]
-	a, err := b.attempt(c, id)
-	if err == nil {
-		err = b.unblinded(id)
-	}
-	if err != nil {
-		return err
-	}
+func printRecords(c *cli.Context, b *opened, id string, a *history.Attempt) (err error) {
 	var set record.Set
 	switch step := b.Plan.Steps[id]; {
 	case a != nil:

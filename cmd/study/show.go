@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/study-tool/study/internal/history"
 	"github.com/study-tool/study/internal/text"
 	"github.com/study-tool/study/steps"
 )
@@ -18,24 +19,11 @@ func showCommand() *cli.Command {
 		ArgsUsage:   "BUNDLE STEP",
 		Description: "   study show runs/quickstart analysis | jq .effect",
 		Flags:       []cli.Flag{attemptFlag(), jsonFlag()},
-		Action:      action(showResult),
+		Action:      stepAction(showResult),
 	}
 }
 
-func showResult(c *cli.Context, args []string) error {
-	b, err := openBundle(c, args[0])
-	if err != nil {
-		return err
-	}
-	defer b.close()
-	id := args[1]
-	a, err := b.attempt(c, id)
-	if err == nil {
-		err = b.unblinded(id)
-	}
-	if err != nil {
-		return err
-	}
+func showResult(_ *cli.Context, b *opened, id string, a *history.Attempt) error {
 	if a == nil {
 		if a = b.Counted(id); a == nil {
 			return b.missing(id)

@@ -27,15 +27,22 @@ func cleanCommand() *cli.Command {
 	}
 }
 
+// cleanJSON is what `study clean --json` prints.
+type cleanJSON struct {
+	DryRun  bool              `json:"dry_run"`
+	Bytes   int64             `json:"bytes"`
+	Entries []resolve.Removed `json:"entries"`
+}
+
 func cleanCache(c *cli.Context, _ []string) error {
 	removed, err := resolve.Clean(resolve.CleanOptions{Unused: c.Duration("unused"), DryRun: c.Bool("dry-run")})
-	if c.Bool("json") {
-		return errors.Join(err, printJSON(append([]resolve.Removed{}, removed...)))
-	}
 	var rows [][]string
 	var total int64
 	for _, r := range removed {
 		rows, total = append(rows, []string{r.Kind, fmt.Sprintf("%d MiB", r.Bytes>>20), r.Path}), total+r.Bytes
+	}
+	if c.Bool("json") {
+		return errors.Join(err, printJSON(cleanJSON{c.Bool("dry-run"), total, append([]resolve.Removed{}, removed...)}))
 	}
 	err = errors.Join(err, printTable(rows))
 	verb := "removed"

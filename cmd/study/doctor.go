@@ -25,21 +25,28 @@ func doctorCommand() *cli.Command {
 	}
 }
 
+// doctorJSON is what `study doctor --json` prints.
+type doctorJSON struct {
+	// OK says that a runtime that isolates works.
+	OK       bool             `json:"ok"`
+	Findings []doctor.Finding `json:"findings"`
+}
+
 func examine(c *cli.Context, _ []string) error {
 	state, err := dirs.State()
 	if err != nil {
 		return err
 	}
 	findings := doctor.Run(c.Context, state)
+	isolates := slices.ContainsFunc(findings, func(f doctor.Finding) bool {
+		return f.OK && (strings.Contains(f.Name, "podman") || strings.Contains(f.Name, "embedded"))
+	})
 	if c.Bool("json") {
-		err = printJSON(findings)
+		err = printJSON(doctorJSON{isolates, findings})
 	} else {
 		printFindings(findings)
 	}
-	isolates := func(f doctor.Finding) bool {
-		return f.OK && (strings.Contains(f.Name, "podman") || strings.Contains(f.Name, "embedded"))
-	}
-	if err == nil && !slices.ContainsFunc(findings, isolates) {
+	if err == nil && !isolates {
 		return fault.New(fault.Machine, "no runtime that isolates works here").WithHint("mend one as shown, or pass --runtime host")
 	}
 	return err

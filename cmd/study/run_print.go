@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/opencontainers/go-digest"
 	"github.com/urfave/cli/v2"
@@ -28,7 +29,7 @@ type runJSON struct {
 	Reused   []string          `json:"reused"`
 	Measured bool              `json:"measured"`
 	Problems []history.Problem `json:"problems"`
-	// Results holds each step's by its id; it is null while the study is blind.
+	// Results holds each step's by its id, unless it is out of date. It is null while the study is blind.
 	Results json.RawMessage `json:"results"`
 }
 
@@ -46,7 +47,8 @@ func printRun(c *cli.Context, dir, verifyFlags string, r *runner.Result) (err er
 			Ran: append([]string{}, r.Ran...), Reused: append([]string{}, r.Reused...), Measured: r.Measured, Problems: problems,
 		}
 		if !view.Blinded() {
-			if out.Results, err = view.Results(view.Order); err != nil {
+			current := slices.DeleteFunc(slices.Clone(view.Order), func(id string) bool { return !r.Complete && screen.Outdated(view, id) })
+			if out.Results, err = view.Results(current); err != nil {
 				return err
 			}
 		}

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/study-tool/study/internal/history"
+	"github.com/study-tool/study/internal/screen"
 	"github.com/study-tool/study/internal/text"
 	"github.com/study-tool/study/steps"
 )
@@ -27,6 +29,9 @@ func showResult(_ *cli.Context, b *opened, id string, a *history.Attempt) error 
 	if a == nil {
 		if a = b.Counted(id); a == nil {
 			return b.missing(id)
+		}
+		if screen.Outdated(b.View, id) {
+			fmt.Fprintf(os.Stderr, "%s is %s\n", a.Name(), screen.OutOfDate)
 		}
 	}
 	result, err := b.Read(a.Path() + "/" + steps.ResultFile)

@@ -13,6 +13,7 @@ import (
 	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/history"
 	"github.com/study-tool/study/internal/report/page"
+	"github.com/study-tool/study/internal/screen"
 	"github.com/study-tool/study/steps"
 )
 
@@ -74,21 +75,9 @@ func newBuilder(s *Source) (b *builder, err error) {
 		}
 	}
 	for id := range b.counted {
-		step := s.view.Plan.Steps[id]
-		if !s.complete && (step.Analyze != nil || step.Selfcheck != nil || step.Expect != nil || step.Scores != nil) {
-			b.stale[id] = b.outdated(id)
-		}
+		b.stale[id] = !s.complete && screen.Outdated(s.view, id)
 	}
 	return b, nil
-}
-
-// outdated reports whether a resume would run a finished step again.
-func (b *builder) outdated(id string) bool {
-	if b.view.Blocker(id) != "" {
-		return true
-	}
-	next, err := b.view.Prepare(id, func(*dsl.Source) string { return "" })
-	return err != nil || next.Start.Identity != b.view.Counted(id).Start.Identity
 }
 
 // finished returns, in order, the steps of a kind whose result stands.

@@ -21,7 +21,11 @@ import (
 func Figures(w io.Writer, view *history.View) error {
 	s := &screen{view: view, summaries: map[string]*summary{}}
 	for _, id := range view.Order {
-		if step := view.Plan.Steps[id]; step.Analyze != nil && view.Counted(id) != nil {
+		switch step := view.Plan.Steps[id]; {
+		case step.Analyze == nil || view.Counted(id) == nil:
+		case Outdated(view, id):
+			s.lines = append(s.lines, []string{id, OutOfDate})
+		default:
 			if err := s.read(id, step.Analyze); err != nil {
 				return fmt.Errorf("the result of %q: %w", id, err)
 			}

@@ -26,7 +26,7 @@ function(url=@URL@, model=@MODEL@, seed=0) s.study({
       server: 'server',
       // Random words, new for each request. For your own prompts, write s.suite('prompts.jsonl').
       suite: s.synthetic({
-        count: levels[i].concurrency,
+        count: 1000,  // `duration` ends a repetition; intervals take each row as one draw
         input_tokens: @INPUT@,
         output_tokens: @OUTPUT@,
         approximate: true,  // should the server offer no tokenizer

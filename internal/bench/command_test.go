@@ -89,6 +89,9 @@ func TestEachBenchIsFreshAndVerifies(t *testing.T) {
 		if s := signed.Figures[level.Step]; s.Requests != level.Requests || s.TTFT.Median != *level.TTFT.Value || s.TTFT.Median < 10 {
 			t.Errorf("printed %+v, signed %+v", level, s)
 		}
+		if level.TTFT.Low == nil && level.Requests >= 6*level.Repetitions {
+			t.Errorf("%d requests at concurrency %d give no interval", level.Requests, level.Concurrency)
+		}
 	}
 	u.Study(0, "verify", "out")
 	u.Study(2, brief(url, "--save", "b.jsonnet")...).Says("none is ever replaced")
@@ -146,7 +149,7 @@ func TestCacheHitsAndOtherTraffic(t *testing.T) {
 }
 
 func TestAServersWordsStayText(t *testing.T) {
-	const hostile = "m\x1b]0;owned\a\u009b2J\u202e"
+	const hostile = "m\x1b]0;owned\a\u009b2J\u202e<img src=x>"
 	options := paced
 	options.Model = hostile
 	url := serve(t, generations(mock.New(options), func(w http.ResponseWriter, body []byte, generate func(http.ResponseWriter)) {
@@ -169,6 +172,15 @@ func TestAServersWordsStayText(t *testing.T) {
 	for i, out := range outputs {
 		if strings.ContainsAny(out.Stdout+out.Stderr, "\x1b\a\u009b\u202e") || out.Status > 1 {
 			t.Errorf("command %d ended with %d, and printed %q", i, out.Status, out.Stdout+out.Stderr)
+		}
+	}
+	for name, page := range map[string]string{
+		"the bench's page": u.Read("out/report.html"),
+		"the page":         u.Study(0, "report", "out").Stdout,
+		"the card":         u.Study(0, "report", "out", "--markdown").Stdout,
+	} {
+		if strings.ContainsAny(page, "\x1b\a\u009b\u202e") || strings.Contains(page, "<img") || !strings.Contains(page, "&lt;img src=x&gt;") {
+			t.Errorf("%s does not show the server's words as text:\n%s", name, page)
 		}
 	}
 }

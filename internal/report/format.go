@@ -33,7 +33,7 @@ func precise(x *float64) string {
 	if x == nil {
 		return none
 	}
-	return strconv.FormatFloat(*x, 'g', 6, 64)
+	return screen.Precise(x)
 }
 
 func integer(n int64) string { return strconv.FormatInt(n, 10) }
@@ -58,12 +58,7 @@ func percent(x *float64) string {
 	if x == nil {
 		return none
 	}
-	for digits := 1; ; digits++ {
-		s := strconv.FormatFloat(100**x, 'f', digits, 64)
-		if rounded, _ := strconv.ParseFloat(s, 64); (rounded != 0 && rounded != 100) || rounded == 100**x || digits == 9 {
-			return strings.TrimSuffix(s, ".0") + "%"
-		}
-	}
+	return strings.Replace(screen.Percent(*x), ".0%", "%", 1)
 }
 
 func times100(x *float64) *float64 {

@@ -47,7 +47,7 @@ var sentences = map[string]func(c common, p pair, result json.RawMessage) (strin
 		if r.Share == nil {
 			return ""
 		}
-		return fmt.Sprintf("%s and %s gave the same output on %d of %d (%.1f%%)", p.A, p.B, r.Identical, c.N, 100**r.Share)
+		return fmt.Sprintf("%s and %s gave the same output on %d of %d (%s)", p.A, p.B, r.Identical, c.N, Percent(*r.Share))
 	}),
 	"bandwidth": worded(func(c common, _ pair, r struct {
 		OrderHolds *bool `json:"order_holds"`
@@ -62,26 +62,37 @@ var sentences = map[string]func(c common, p pair, result json.RawMessage) (strin
 		Record, Candidate *float64
 		LowerBound        *float64 `json:"lower_bound"`
 	}) string {
-		line := fmt.Sprintf("%s %s against the record %s", c.Metric, Number(r.Candidate), Number(r.Record))
-		if r.LowerBound != nil {
-			line += fmt.Sprintf("; lower bound of %d repeats %s", c.N, Number(r.LowerBound))
+		line := fmt.Sprintf("%s %s against the record %s", c.Metric, Precise(r.Candidate), Precise(r.Record))
+		if r.LowerBound != nil && !strings.Contains(c.Reason, "lower bound") {
+			line += fmt.Sprintf("; lower bound of %d repeats %s", c.N, Precise(r.LowerBound))
 		}
 		return line
 	}),
 	"round": worded(func(_ common, _ pair, r struct {
 		Score, Raw, Deduction *float64
 		Failed, Eligible      int
+		Warnings              []string
 	}) string {
-		return fmt.Sprintf("score %s (raw %s, deduction %s; %d of %d failed)", Number(r.Score), Number(r.Raw), Number(r.Deduction), r.Failed, r.Eligible)
+		line := fmt.Sprintf("score %s (raw %s, deduction %s; %d of %d failed)", Number(r.Score), Number(r.Raw), Number(r.Deduction), r.Failed, r.Eligible)
+		return strings.Join(append([]string{line}, r.Warnings...), "; warning: ")
 	}),
 	"index": worded(func(c common, _ pair, r struct {
 		Index    *float64
-		Complete bool
+		Complete *bool
 	}) string {
-		complete := map[bool]string{true: "complete", false: "not complete"}[r.Complete]
+		if r.Index == nil {
+			return ""
+		}
+		complete := "not known to be complete"
+		if r.Complete != nil {
+			complete = map[bool]string{true: "complete", false: "not complete"}[*r.Complete]
+		}
 		return fmt.Sprintf("index %s over %d requests, %s", Number(r.Index), c.N, complete)
 	}),
 	"estimate": worded(func(c common, _ pair, r struct{ Estimate *float64 }) string {
+		if r.Estimate == nil {
+			return ""
+		}
 		return fmt.Sprintf("%s is about %s on the whole suite (%s), from %d rows", c.Metric, Number(r.Estimate), c.interval(), c.N)
 	}),
 	"calibrate": worded(func(c common, _ pair, r struct {
@@ -89,7 +100,17 @@ var sentences = map[string]func(c common, p pair, result json.RawMessage) (strin
 		NoulT *float64 `json:"noul_temperature"`
 		Bias  *float64 `json:"noul_bias"`
 	}) string {
-		return fmt.Sprintf("a = %s, b = %s, noul_temperature = %s, noul_bias = %s, from %d rows", Number(r.A), Number(r.B), Number(r.NoulT), Number(r.Bias), c.N)
+		var fitted string
+		if r.A != nil {
+			fitted = fmt.Sprintf("a = %s, b = %s, ", Number(r.A), Number(r.B))
+		}
+		if r.NoulT != nil {
+			fitted += fmt.Sprintf("noul_temperature = %s, noul_bias = %s, ", Number(r.NoulT), Number(r.Bias))
+		}
+		if fitted == "" {
+			return ""
+		}
+		return fmt.Sprintf("%sfrom %d rows", fitted, c.N)
 	}),
 }
 

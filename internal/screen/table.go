@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/steps"
@@ -137,25 +136,4 @@ func dropEmptyColumns(rows [][]string) [][]string {
 		}
 	}
 	return rows
-}
-
-// none stands for a figure that is null.
-const none = "-"
-
-// Number writes a figure to about three significant digits.
-func Number(x *float64) string {
-	if x == nil {
-		return none
-	}
-	switch size := max(*x, -*x); {
-	case size >= 100 || size == 0:
-		return strconv.FormatFloat(*x, 'f', 0, 64)
-	case size >= 10:
-		return strconv.FormatFloat(*x, 'f', 1, 64)
-	case size >= 1:
-		return strconv.FormatFloat(*x, 'f', 2, 64)
-	case size >= 0.01:
-		return strconv.FormatFloat(*x, 'f', 3, 64)
-	}
-	return strings.Replace(strconv.FormatFloat(*x, 'g', 2, 64), "e-0", "e-", 1)
 }

@@ -94,6 +94,9 @@ func TestEachBenchIsFreshAndVerifies(t *testing.T) {
 		}
 	}
 	u.Study(0, "verify", "out")
+	if page := u.Read("out/report.html"); !strings.Contains(page, `"sub">mock · `) || !strings.Contains(page, "200 tokens in, 8 out") {
+		t.Error("the page does not say which model was measured, and at what lengths")
+	}
 	u.Study(2, brief(url, "--save", "b.jsonnet")...).Says("none is ever replaced")
 	u.Study(0, brief(url, "--dir", "out")...).Says("out holds a bundle, which is kept", "study verify out-2", "output tok/s")
 	u.Study(0, "run", "b.jsonnet", "--runtime", "host").Says("c3")

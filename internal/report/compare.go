@@ -28,7 +28,7 @@ func compareView(m method, r comparison) view {
 	}
 	p := params[pair](m)
 	change := func(x *float64) string { return signed(x, number) }
-	detail := fmt.Sprintf("%s less %s, over %s; %s", p.B, p.A, plural(r.N, "prompt"), interval(r.Low, r.High, change))
+	detail := fmt.Sprintf("%s minus %s, over %s; %s", p.B, p.A, plural(r.N, "prompt"), interval(r.Low, r.High, change))
 	if r.Low != nil && r.High != nil && *r.Low <= 0 && *r.High >= 0 {
 		detail += ", which includes zero"
 	}

@@ -178,3 +178,12 @@ func load(plan *dsl.Measure) string {
 	}
 	return count(plan.Concurrency) + " at once"
 }
+
+// lengths gives those that a synthetic suite asks for, since speed depends on them.
+func lengths(plan *dsl.Measure) string {
+	s := plan.Suite.Synthetic
+	if s == nil {
+		return ""
+	}
+	return count(s.Depth+s.InputTokens) + " tokens in, " + count(s.OutputTokens) + " out"
+}

@@ -66,7 +66,7 @@ func (ms measurements) overview(mixed bool) *page.Table {
 	for _, m := range ms {
 		row := []page.Cell{m.head(), clearanceBadge(m.clearance), {}, whole(m.Requests), whole(m.Failed), unsupported(m), missing(m), cutOff(m)}
 		if m.plan != nil {
-			row[2] = plain(load(m.plan))
+			row[2] = page.Cell{Text: load(m.plan), Note: lengths(m.plan)}
 		}
 		row = append(row, m.scoreCells(scores)...)
 		for _, d := range []distribution{m.TTFT, m.E2E, m.Decode} {

@@ -131,5 +131,22 @@ func (b *builder) subtitle() string {
 	if len(hardware) > 1 {
 		hardware = []string{plural(len(hardware), "kind") + " of hardware"}
 	}
-	return strings.Join(append([]string{last.UTC().Format("2 January 2006"), plural(len(b.view.Order), "step")}, hardware...), " · ")
+	return strings.Join(slices.Concat(b.models(), []string{last.UTC().Format("2 January 2006"), plural(len(b.view.Order), "step")}, hardware), " · ")
+}
+
+// models names the model of a study of endpoints, or counts them. A server that
+// the study starts answers to a fixed name, and its weights are among the inputs.
+func (b *builder) models() (names []string) {
+	for _, id := range b.finished(dsl.KindServe) {
+		if b.view.Plan.Steps[id].Serve.Engine != dsl.EngineEndpoint {
+			return nil
+		}
+		if name := resultOf[struct{ Model string }](b, id).Model; name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if len(names) > 1 {
+		return []string{plural(len(names), "model")}
+	}
+	return names
 }

@@ -117,10 +117,11 @@ func testViews(d doc) {
 	d.section("Runs").says("broken/1 records not cleared")
 	d.section("Provenance").says(evilShown, "fast.jsonl", "endpoint")
 	d.section("absent").lacks(" 0").says("window_tok_s")
-	d.section("figures").says("Goodput", "solo 24 100%")
+	d.section("figures").says("Goodput", "Limit on the first token", "solo 24 100%")
+	d.all("header")[0].says(evilShown)
 	for title, phrases := range map[string][]string{
 		"grid":    {evilShown, "1,000", "500"},
-		"effect":  {"-500 e2e_ms", "fast less slow, over 12 prompts", "fast / slow 0.500"},
+		"effect":  {"-500 e2e_ms", "fast minus slow, over 12 prompts", "fast / slow 0.500"},
 		"same":    {"75% identical", "9 of 12", evilShown + "0"},
 		"ceiling": {"slow " + evilShown + " 0 1.00 100 10.3 10.3%"},
 		"record":  {"Candidate. wall_tok_s 20 against the record 15", "+33.3%"},

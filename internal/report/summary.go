@@ -102,7 +102,7 @@ func summaryView(m method, byStep map[string]json.RawMessage) (v view) {
 	if params[struct{ Goodput json.RawMessage }](m).Goodput == nil {
 		return v
 	}
-	t := &page.Table{Title: "Goodput", Head: []string{"Step", "Requests", "Within the limits", "First token ms", "Own p99 gap ms", "Why not"}}
+	t := &page.Table{Title: "Goodput", Head: []string{"Step", "Requests", "Within the limits", "Limit on the first token, ms", "Limit on its own p99 gap, ms", "Why not"}}
 	for _, id := range slices.Sorted(maps.Keys(byStep)) {
 		var s struct{ Goodput *goodput }
 		if m.fail(m.title, json.Unmarshal(byStep[id], &s)); s.Goodput != nil {

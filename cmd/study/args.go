@@ -8,7 +8,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/study-tool/study/internal/fault"
-	"github.com/study-tool/study/internal/suggest"
 )
 
 // flagsFirst puts the command first and its flags ahead of its arguments, where
@@ -71,82 +70,6 @@ func takesValue(command *cli.Command, word string) bool {
 	})
 }
 
-// flagsElsewhere maps the names that other tools give a flag to ours.
-var flagsElsewhere = map[string]string{
-	"max-concurrency": "concurrency", "c": "concurrency", "m": "model", "token": "api-key-env", "time": "duration",
-	"max-tokens": "output-tokens", "output-len": "output-tokens", "input-len": "input-tokens", "prompt-tokens": "input-tokens",
-	"force": "new", "fresh": "new", "out": "dir", "output": "dir", "o": "dir", "set": "var", "key": "sign-key", "sign-key": "key",
-}
-
-func usageError(c *cli.Context, err error, _ bool) error {
-	help := strings.TrimSuffix("study "+c.Command.Name, " study") + " --help"
-	if name, ok := strings.CutPrefix(err.Error(), "flag needs an argument: -"); ok {
-		return fault.New(fault.Invalid, "%s needs a value", dashed(name)).WithHint("see `%s`", help)
-	}
-	name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
-	if !unknown {
-		message := strings.Replace(err.Error(), " for flag -", " for --", 1)
-		return fault.New(fault.Invalid, "%s", strings.Replace(message, "parse error", "expected a number", 1)).WithHint("see `%s`", help)
-	}
-	var names []string
-	for _, flag := range c.Command.Flags {
-		names = append(names, flag.Names()...)
-	}
-	closest := flagsElsewhere[name]
-	if !slices.Contains(names, closest) {
-		closest = suggest.Closest(name, names)
-	}
-	invalid := fault.New(fault.Invalid, "no such flag: %s", dashed(name))
-	if closest != "" {
-		return invalid.WithHint("did you mean %s?", dashed(closest))
-	}
-	return invalid.WithHint("%s; see `%s`", usage(c), help)
-}
-
-func dashed(name string) string {
-	if len(name) == 1 {
-		return "-" + name
-	}
-	return "--" + name
-}
-
-func usage(c *cli.Context) string {
-	if c.Command.Name == c.App.Name {
-		return "usage: study COMMAND [flags]"
-	}
-	return "usage: " + c.Command.UsageText
-}
-
-func commandNames(app *cli.App) (names []string) {
-	for _, command := range app.VisibleCommands() {
-		names = append(names, command.Name)
-	}
-	return names
-}
-
-// commandsElsewhere maps the names that other tools give a command to ours.
-var commandsElsewhere = map[string]string{
-	"version": "--version", "resume": "run", "start": "run", "eval": "run", "new": "init", "create": "init",
-	"validate": "plan", "check": "verify", "compare": "diff", "ls": "status", "list": "status", "results": "show",
-}
-
-func unknownCommand(c *cli.Context) error {
-	if c.NArg() == 0 {
-		return cli.ShowAppHelp(c)
-	}
-	name := c.Args().First()
-	invalid := fault.New(fault.Invalid, "no such command: %s", name)
-	switch {
-	case strings.HasSuffix(name, ".jsonnet"):
-		return invalid.WithHint("did you mean `study run %s`?", quote(name))
-	case isURL(name):
-		return invalid.WithHint("did you mean `study bench %s`?", quote(name))
-	case commandsElsewhere[name] != "":
-		return invalid.WithHint("did you mean `study %s`?", commandsElsewhere[name])
-	}
-	return invalid.WithHint("%s", suggest.Hint(name, "commands", commandNames(c.App)))
-}
-
 // arguments returns a command's arguments, which must be as its ArgsUsage
 // names them: one for each word, of which those in brackets may be left out.
 func arguments(c *cli.Context) ([]string, error) {
@@ -154,8 +77,13 @@ func arguments(c *cli.Context) ([]string, error) {
 	args := c.Args().Slice()
 	if len(args) > len(names) {
 		extra, hint := args[len(names)], usage(c)
-		if strings.Contains(extra, "=") && takesValue(c.Command, "-V") {
+		switch {
+		case strings.Contains(extra, "=") && takesValue(c.Command, "-V"):
 			hint = "a parameter is set with -V " + quote(extra)
+		case c.Command.Name == "report":
+			hint = "name the file to write with -o " + quote(extra)
+		case c.Command.Name == "bench":
+			hint = "the address is one word, as is a list: study bench HOST:PORT --model NAME --concurrency 1,8"
 		}
 		return nil, fault.New(fault.Invalid, "unexpected argument %q", extra).WithHint("%s", hint)
 	}
@@ -170,6 +98,14 @@ func arguments(c *cli.Context) ([]string, error) {
 		}
 	}
 	return append(args, make([]string, len(names)-len(args))...), nil
+}
+
+// notWithJSON refuses --json beside a flag that asks for another format.
+func notWithJSON(c *cli.Context, flag string) error {
+	if c.Bool("json") && c.IsSet(flag) {
+		return fault.New(fault.Invalid, "--json and --%s ask for two formats", flag).WithHint("pass one of them")
+	}
+	return nil
 }
 
 // action adapts a command's function to the library, and checks its arguments.

@@ -51,13 +51,15 @@ func checkBundlePath(path string) error {
 }
 
 func checkStudyPath(path string) error {
-	_, err := os.Stat(path)
+	info, err := os.Stat(path)
 	switch {
 	case isURL(path):
 		return fault.New(fault.Invalid, "%s is an address; expected a study file", path).WithHint("to measure a running server: study bench %s", quote(path))
 	case holdsBundle(path) && !has(path, "study.jsonnet"):
 		return fault.New(fault.Invalid, "%s is a bundle; expected a study file", path).
 			WithHint("to resume, name the study and --dir %s; to run a bundle again, use `study reproduce`", quote(path))
+	case err == nil && info.IsDir() && !has(path, "study.jsonnet") && len(studiesIn(path)) == 0:
+		return fault.New(fault.Invalid, "%s holds no study.jsonnet", path).WithHint("name a study's file or folder; `study init` writes one")
 	case slices.Contains([]string{".jsonl", ".csv", ".tsv", ".parquet", ".txt", ".gguf", ".yaml", ".yml"}, filepath.Ext(path)):
 		return fault.New(fault.Invalid, "%s is not a study; expected a Jsonnet file", path).
 			WithHint("`study init` writes a study, in which you name your suite and your model")

@@ -5,11 +5,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/history"
 	"github.com/study-tool/study/internal/node"
 	"github.com/study-tool/study/internal/text"
 )
@@ -48,16 +50,25 @@ func printLog(c *cli.Context, args []string) error {
 	// It is read from the folder, not through the ledger, to show a running step's.
 	f, err := os.OpenInRoot(b.Dir, filepath.Join(a.Path(), node.LogFile))
 	if err != nil {
-		missing := fault.New(fault.Failed, "%s has no log", a.Name())
-		if server := a.Start.Server; server != nil {
-			return missing.WithHint("its server's: study logs %s %s --attempt %d", quote(args[0]), server.Step, server.Attempt)
-		}
-		return missing
+		return fault.New(fault.Failed, "%s has no log", a.Name()).WithHint("%s", serversLog(args[0], a))
 	}
 	defer f.Close()
 	log, err := io.ReadAll(io.LimitReader(f, attest.MaxLogBytes))
-	if err == nil {
-		_, err = fmt.Print(text.CleanLines(string(log)))
+	if err != nil {
+		return err
 	}
+	if len(log) == 0 {
+		fmt.Fprintln(os.Stderr, strings.TrimSuffix(a.Name()+" logged nothing; "+serversLog(args[0], a), "; "))
+	}
+	_, err = fmt.Print(text.CleanLines(string(log)))
 	return err
+}
+
+// serversLog says how to read the log of an attempt's server, if it had one.
+func serversLog(bundle string, a *history.Attempt) string {
+	server := a.Start.Server
+	if server == nil {
+		return ""
+	}
+	return fmt.Sprintf("its server's log: study logs %s %s --attempt %d", quote(bundle), server.Step, server.Attempt)
 }

@@ -49,6 +49,9 @@ type plannedStep struct {
 }
 
 func planStudy(c *cli.Context, args []string) error {
+	if err := notWithJSON(c, "graph"); err != nil {
+		return err
+	}
 	sink := newProgress()
 	defer sink.Close()
 	study, inputs, err := loadStudy(c, args[0], true, sink)

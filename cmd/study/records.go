@@ -29,6 +29,9 @@ func recordsCommand() *cli.Command {
 }
 
 func printRecords(c *cli.Context, b *opened, id string, a *history.Attempt) (err error) {
+	if err := notWithJSON(c, "csv"); err != nil {
+		return err
+	}
 	var set record.Set
 	switch step := b.Plan.Steps[id]; {
 	case a != nil:

@@ -81,6 +81,9 @@ func reportDestination(c *cli.Context, bundle string) (string, error) {
 	if dest == "" || dest == "-" {
 		return "", nil
 	}
+	if err := checkFormat(dest, c.Bool("markdown")); err != nil {
+		return "", err
+	}
 	folder, err := filepath.EvalSymlinks(filepath.Dir(dest))
 	if err != nil {
 		return "", fault.New(fault.Invalid, "cannot write %s: there is no folder %s", dest, filepath.Dir(dest))
@@ -98,6 +101,22 @@ func reportDestination(c *cli.Context, bundle string) (string, error) {
 		}
 	}
 	return dest, nil
+}
+
+// checkFormat refuses a name that promises another format than will be written.
+func checkFormat(dest string, markdown bool) error {
+	var hint string
+	switch ext := strings.ToLower(filepath.Ext(dest)); {
+	case ext == ".md" && !markdown:
+		hint = "add --markdown, or name an .html file"
+	case ext == ".html" && markdown:
+		hint = "leave out --markdown, or name an .md file"
+	case slices.Contains([]string{".pdf", ".png", ".json", ".csv"}, ext):
+		hint = "name an .html file, which a browser can print; `study show` and `study records --csv` give the data"
+	default:
+		return nil
+	}
+	return fault.New(fault.Invalid, "-o %s: the report would not be in that format", dest).WithHint("%s", hint)
 }
 
 // reportSource checks the bundle against the signers that the flags name. With

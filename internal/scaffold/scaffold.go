@@ -79,7 +79,11 @@ func Files(engineName, methodName string) (map[string][]byte, error) {
 	engineName, methodName = cmp.Or(engineName, "llamacpp"), cmp.Or(methodName, "compare")
 	e, ok := engines[engineName]
 	if !ok {
-		return nil, fault.New(fault.Invalid, "--engine: no such engine: %s", engineName).WithHint("%s", suggest.Hint(engineName, "engines", Engines()))
+		hint := suggest.Hint(engineName, "engines", Engines())
+		if suggest.Closest(engineName, Engines()) == "" {
+			hint += "; endpoint is any OpenAI-compatible server that is already running"
+		}
+		return nil, fault.New(fault.Invalid, "--engine: no such engine: %s", engineName).WithHint("%s", hint)
 	}
 	m, ok := methods[methodName]
 	if !ok {

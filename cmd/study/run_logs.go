@@ -13,16 +13,18 @@ import (
 
 // followLogs shows what a loading server, or a user's own step, last said.
 func followLogs(sink progress.Sink, plan *dsl.Plan, dir string) {
-	progress.FollowLogs(sink, func(id string) string {
-		switch step := plan.Steps[id]; {
-		case step == nil:
-			return ""
-		case step.Serve != nil, step.Run != nil && !plan.Blind: // A user's step may print its scores.
-			return latestLog(dir, id)
-		default:
-			return latestLog(dir, identity.ServerOf(step))
-		}
-	})
+	progress.FollowLogs(sink, func(id string) string { return logToFollow(plan, dir, id) })
+}
+
+func logToFollow(plan *dsl.Plan, dir, id string) string {
+	switch step := plan.Steps[id]; {
+	case step == nil:
+		return ""
+	case step.Serve != nil, step.Run != nil && !plan.Blind: // A user's step may print its scores.
+		return latestLog(dir, id)
+	default:
+		return latestLog(dir, identity.ServerOf(step))
+	}
 }
 
 // latestLog goes by the folders, since the ledger is the coordinator's to read.

@@ -136,7 +136,7 @@ func (p *program) run() (string, error) {
 		return "", err
 	}
 	if len(bytes.TrimSpace(p.source)) == 0 {
-		return "", fault.New(fault.Invalid, "%s: the file is empty", p.file).WithHint("`study init` writes a study to start from")
+		return "", fault.New(fault.Invalid, "%s: the file is empty", p.file).WithHint("`study init` writes a study to start from; the least policy is { version: 1, signers: [{ key: 'lab.pub' }] }")
 	}
 	vm := jsonnet.MakeVM()
 	vm.MaxStack = maxFrames

@@ -37,7 +37,7 @@ func printRun(c *cli.Context, dir, verifyFlags string, r *runner.Result) (err er
 	view, reported := r.View, leaveReport(r)
 	problems := append([]history.Problem{}, r.Problems...)
 	for i, p := range problems {
-		if p.Verdict && view.Blinded() {
+		if p.BadVerdict && view.Blinded() {
 			problems[i].Reason = history.Withheld
 		}
 	}

@@ -141,8 +141,8 @@ func (v *View) Standalone(server string) bool { return len(v.users[server]) == 0
 type Problem struct {
 	Step   string `json:"step"`
 	Reason string `json:"reason"`
-	// Verdict is set where the step finished and its verdict is bad.
-	Verdict bool `json:"verdict"`
+	// BadVerdict is set where the step finished, and its verdict is the problem.
+	BadVerdict bool `json:"bad_verdict"`
 }
 
 // Problems lists what stands between the given steps and exit status 0.
@@ -159,7 +159,7 @@ func (v *View) Problems(ids []string) ([]Problem, error) {
 			return nil, err
 		}
 		if bad != "" && !v.Plan.Steps[id].MayFail {
-			problems = append(problems, Problem{Step: id, Reason: bad, Verdict: true})
+			problems = append(problems, Problem{Step: id, Reason: bad, BadVerdict: true})
 		}
 	}
 	return problems, nil

@@ -28,7 +28,7 @@ func (v *verifier) checkEnd() {
 		}
 		for _, p := range problems {
 			code := StepIncomplete
-			if p.Verdict {
+			if p.BadVerdict {
 				code = VerdictBad
 			}
 			v.fault(code, "steps/"+id, "%s", p.Reason)

@@ -71,9 +71,9 @@ func (b *builder) problems(table *page.Table) (failed bool) {
 		switch {
 		case b.stale[p.Step]:
 			continue
-		case p.Verdict && b.blind:
+		case p.BadVerdict && b.blind:
 			state, failed, p.Reason = badge("failed", page.Bad), true, history.Withheld
-		case p.Verdict, last != nil && last.Superseded == nil && last.Is(attest.Failed):
+		case p.BadVerdict, last != nil && last.Superseded == nil && last.Is(attest.Failed):
 			state, failed = badge("failed", page.Bad), true
 		}
 		table.Add(plain(p.Step), state, plain(p.Reason))

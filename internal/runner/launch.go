@@ -117,6 +117,9 @@ func (s *scheduler) showStanding(id string) {
 		s.Progress.Step(id, progress.Skipped, last.Outcome.Reason)
 		return
 	}
+	if s.view.Plan.Steps[id].Serve != nil && !s.view.Standalone(id) {
+		return // It starts again for the next step that uses it.
+	}
 	s.Progress.Step(id, progress.Failed, fmt.Sprintf("%s (allowed; --redo %s tries again)", last.Outcome.Reason, id))
 }
 

@@ -1,6 +1,6 @@
 GO ?= go
 
-.PHONY: build demo test lint lint-python clean
+.PHONY: build demo test test-model lint lint-python clean
 
 build:
 	$(GO) build -o bin/ ./cmd/study
@@ -13,6 +13,12 @@ demo: build
 test:
 	$(GO) build -o bin/test/all/ ./cmd/study ./internal/mock/mockserver
 	STUDY_TEST_BIN=$(CURDIR)/bin/test/all $(GO) test -count=1 -timeout 20m $(TESTFLAGS) ./...
+
+# The tests that need a trained model take the demo's. They run one at a time, since
+# llama.cpp all but stops when it has to share a core.
+test-model: demo
+	STUDY_TEST_DEMO=$(CURDIR)/runs/quickstart STUDY_TEST_MODEL=$(CURDIR)/runs/quickstart/steps/weights/1/out/model.gguf STUDY_TEST_BIN=$(CURDIR)/bin \
+		$(GO) test -count=1 -p 1 -run 'Trained|RealLlamaCpp' $(TESTFLAGS) ./internal/examples ./steps/selfcheck ./steps/internal/engine
 
 lint:
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); [ -z "$$unformatted" ] || { echo "gofmt would change: $$unformatted"; exit 1; }

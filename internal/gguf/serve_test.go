@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -79,16 +78,4 @@ func TestConvertedModelLoads(t *testing.T) {
 	model, err := convert(t, tinyModel(t, "BF16"))
 	must(t, err)
 	serve(t, model) // fails unless the server takes every tensor and becomes ready
-}
-
-// STUDY_TEST_CHECKPOINT names a folder with HuggingFaceTB/SmolLM2-135M-Instruct.
-func TestTrainedModelAnswers(t *testing.T) {
-	dir, model := os.Getenv("STUDY_TEST_CHECKPOINT"), filepath.Join(t.TempDir(), "m.gguf")
-	if dir == "" {
-		t.Skip("STUDY_TEST_CHECKPOINT is not set")
-	}
-	must(t, Convert(dir, model))
-	if reply := serve(t, model)("What is the capital of France?", 0); !strings.HasPrefix(reply, "The capital of France is Paris.") {
-		t.Errorf("got %q", reply)
-	}
 }

@@ -60,7 +60,7 @@ func TestBadPolicies(t *testing.T) {
 	expectError(t, err, fault.Machine, "version 2")
 }
 
-const exam = `{"name": "exam", "steps": {
+const exam = `{"name": "exam", "methods": {"check.guard": 1}, "steps": {
 	"model": {"kind": "serve", "image": {"$type": "pack", "programs": ["/opt/a"], "digest": "sha256:01"}, "context": 4096,
 		"files": {"reader.py": {"$type": "file", "path": "reader.py", "digest": "sha256:02"}}},
 	"q4.solo": {"kind": "measure", "concurrency": 1, "request": {"temperature": 0, "seed": 9007199254740993, "path": "a", "digest": "b"},
@@ -86,6 +86,9 @@ func TestTemplate(t *testing.T) {
 		"a dropped check":        {`, {"$type": "guard", "depth": 8000}`, "", "steps.*.image", "steps.checks.checks[1]"},
 		"a check that may fail":  {`"kind": "selfcheck"`, `"kind": "selfcheck", "may_fail": true`, "steps.*.image", "steps.checks.may_fail"},
 		"an added step":          {`"q4":`, `"extra": {"kind": "run", "image": {}, "gpus": 1}, "q4":`, "steps.*.image", "steps.extra"},
+
+		"a method's version":   {`"check.guard": 1`, `"check.guard": 2`, "steps.model", "methods.check.guard"},
+		"a free step's method": {`1}, "steps": {`, `1, "expect": 1}, "steps": {"extra": {"kind": "expect"},`, "steps.extra", ""},
 
 		"a free subtree":          {`"pack", "programs": ["/opt/a"], "digest": "sha256:01"`, `"registry", "ref": "b"`, "steps.model.image", ""},
 		"a wildcard over a dot":   {`"concurrency": 1`, `"concurrency": 8`, "steps.*.concurrency", ""},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 
@@ -18,8 +19,8 @@ import (
 func trustFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "key", Usage: "trust the public key in `FILE` (default: your own)"},
-		&cli.StringFlag{Name: "policy", Usage: "hold the bundle to the policy in `FILE`"},
-		&cli.StringFlag{Name: "head", Usage: "demand that the ledger holds `DIGEST`, a head or seal published earlier"},
+		&cli.GenericFlag{Name: "policy", Value: &once{}, Usage: "hold the bundle to the policy in `FILE`"},
+		&cli.GenericFlag{Name: "head", Value: &once{}, Usage: "demand that the ledger holds `DIGEST`, a head or seal published earlier"},
 		&cli.StringFlag{Name: "identity", Usage: "trust the keyless signer `NAME`; needs --issuer and --trusted-root"},
 		&cli.StringFlag{Name: "issuer", Usage: "the OIDC issuer, a `URL`, that vouches for --identity"},
 		&cli.BoolFlag{Name: "redacted", Usage: "accept a bundle whose records and logs were withheld"},
@@ -28,10 +29,27 @@ func trustFlags() []cli.Flag {
 	}
 }
 
+// once is the value of a flag that makes a demand. Of two, a plain flag would
+// drop the first in silence.
+type once struct {
+	value string
+	set   bool
+}
+
+func (o *once) String() string { return o.value }
+
+func (o *once) Set(value string) error {
+	if o.set {
+		return errors.New("it is given twice")
+	}
+	o.value, o.set = value, true
+	return nil
+}
+
 func trustOptions(c *cli.Context) (opts recompute.Options, err error) {
 	policy := attest.TrustKeys()
-	if file := c.String("policy"); file != "" {
-		if policy, err = readPolicy(c, file); err != nil {
+	if c.IsSet("policy") {
+		if policy, err = readPolicy(c, c.String("policy")); err != nil {
 			return opts, err
 		}
 	}
@@ -55,9 +73,14 @@ func trustOptions(c *cli.Context) (opts recompute.Options, err error) {
 		policy.Signers = append(policy.Signers, named...)
 	}
 	if c.IsSet("head") {
-		if policy.Head, err = attest.ParseHead(c.String("head")); err != nil {
+		head, err := attest.ParseHead(c.String("head"))
+		if err != nil {
 			return opts, err
 		}
+		if policy.Head != "" && policy.Head != head {
+			return opts, fault.New(fault.Invalid, "--head is %s, but the policy's is %s", head, policy.Head).WithHint("name one head; the later vouches for all before it")
+		}
+		policy.Head = head
 	}
 	if c.Bool("redacted") && !slices.Contains(policy.Allow, attest.Redacted) {
 		policy.Allow = append(policy.Allow, attest.Redacted)
@@ -69,6 +92,9 @@ func trustOptions(c *cli.Context) (opts recompute.Options, err error) {
 }
 
 func readPolicy(c *cli.Context, file string) (*attest.Policy, error) {
+	if file == "" {
+		return nil, fault.New(fault.Invalid, "--policy is empty; expected a file").WithHint("if a variable gives it, that is not set")
+	}
 	data, err := dsl.Evaluate(c.Context, file, dsl.Options{})
 	if err != nil {
 		return nil, err

@@ -125,6 +125,9 @@ func printVerification(r *recompute.Report) {
 		fmt.Printf("  checked     %d ledger entries, %d files\n  recomputed  %d results\n", r.Entries, r.Files, len(r.Recomputed))
 		if r.Reproduces != "" {
 			fmt.Printf("  runs again  %s\n", text.Clean(r.Reproduces.String()))
+			for _, line := range r.Verdicts() {
+				fmt.Printf("  verdict     %s\n", line)
+			}
 		}
 		for _, stamp := range r.Timestamps {
 			if stamp.Time.IsZero() {

@@ -1,8 +1,6 @@
 package recompute
 
 import (
-	"github.com/study-tool/study/attest"
-	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/history"
 	"github.com/study-tool/study/internal/identity"
 )
@@ -11,13 +9,11 @@ import (
 func (v *verifier) checkEnd() {
 	view := v.View
 	for _, a := range view.Attempts {
-		standing := a.Superseded == nil && a.Outcome != nil && (a.Is(attest.Finished) || a.Outcome.Records > 0)
-		if !standing || dsl.Kind(a.Start.Kind) == dsl.KindServe {
-			continue
-		}
-		if view.Plan.Steps[a.Step] == nil {
+		switch {
+		case !binds(a):
+		case view.Plan.Steps[a.Step] == nil:
 			v.fault(ResultReplaced, a.Path(), "the last plan drops this step, and no amendment says so")
-		} else if !v.readsDamaged(view, a.Step) {
+		case a.Superseded == nil && !v.readsDamaged(view, a.Step):
 			v.checkCurrent(a)
 		}
 	}
@@ -58,50 +54,16 @@ func (v *verifier) checkCurrent(a *history.Attempt) {
 
 // checkReproduction counts a signed reproduction's verdicts like any other.
 func (v *verifier) checkReproduction() {
-	var last *attest.Reproduction
-	for _, e := range v.bundle.Entries {
-		if e.Reproduction != nil {
-			last = e.Reproduction
-		}
-	}
+	last := v.history.Reproduced
 	if last == nil {
 		return
+	}
+	if last.Original == v.Reproduces {
+		v.Reproduction = last
 	}
 	for _, s := range last.Steps {
 		if s.Answers == "differs" || s.Speed == "differs" {
 			v.fault(VerdictBad, "steps/"+s.Step, "it did not reproduce: answers %s, speed %s", s.Answers, s.Speed)
 		}
-	}
-}
-
-// findConditions notes what limits the proof. They are read from the plan and
-// from every attempt that went into a result, not from the signer's summary.
-func (v *verifier) findConditions() {
-	view := v.View
-	for _, id := range view.Order {
-		step := view.Plan.Steps[id]
-		switch {
-		case step.Serve != nil && step.Serve.Engine == dsl.EngineEndpoint:
-			v.condition(attest.Endpoint, id, "study did not start this server, so its steps are not hermetic")
-		case step.Records != nil:
-			v.condition(attest.Imported, id, "its records were made elsewhere")
-		case step.From != nil:
-			v.condition(attest.Imported, id, "its records come from the bundle sealed %s", step.From.Seal)
-		case step.Scores != nil:
-			v.condition(attest.Unrecomputed, id, "its scores come from the author's own step: signed, not recomputed")
-		}
-		for _, a := range view.Of(id) {
-			if a.Superseded == nil && a.Outcome != nil && a.Outcome.Runtime == "host" && (a.Is(attest.Finished) || a.Outcome.Records > 0) {
-				v.condition(attest.Host, id, "it ran on the host runtime, with no isolation")
-				break
-			}
-		}
-	}
-	for _, e := range view.Amendments {
-		v.condition(attest.Amended, "", "%d attempt(s) superseded once %d had records or a result: %s",
-			len(e.Amendment.Supersedes), len(e.Amendment.Known), e.Amendment.Reason)
-	}
-	if n := len(v.bundle.Withheld); n > 0 {
-		v.condition(attest.Redacted, "", "%d signed file(s) are withheld", n)
 	}
 }

@@ -74,6 +74,33 @@ var forgeries = map[string]forgery{
 			},
 		},
 	},
+	"bad-server-interposed": {
+		"A second plan makes a server of a finished step, so that a third seems free to run it again.", []string{"result_replaced steps/gate/2"},
+		forge.Forgery{
+			Entries: func(l ledger) ledger {
+				return slices.Concat(l, nextPlan(l, 2), again(l, "gate", 2, attest.Failed), nextPlan(l, 3), again(l, "gate", 3, attest.Finished))
+			},
+			Plan: func(number int, plan *dsl.Plan) {
+				if number == 2 {
+					plan.Steps["gate"] = plan.Steps["model"]
+				}
+			},
+		},
+	},
+	"bad-provenance": {
+		"Outcomes tell other tools of no endpoint, of another image and of other inputs.",
+		[]string{"identity_mismatch steps/a/1", "identity_mismatch steps/b/1", "input_mismatch steps/analysis/1"},
+		forge.Forgery{Outcome: func(o *attest.Outcome) {
+			switch o.Step {
+			case "a":
+				o.Hermetic = true
+			case "b":
+				o.Images["step"] = digest.FromString("another")
+			case "analysis":
+				o.Inputs = o.Inputs[1:]
+			}
+		}},
+	},
 	"bad-step-dropped": {
 		"A second plan drops a gate that failed, with no amendment.", []string{"result_replaced steps/gate/1"},
 		forge.Forgery{Entries: secondPlan, Plan: func(number int, plan *dsl.Plan) {
@@ -181,10 +208,12 @@ func hardGate(_ int, plan *dsl.Plan) {
 	plan.Steps["gate"].Expect.That = "results.analysis.effect.low > 0.5"
 }
 
-func secondPlan(l ledger) ledger {
+func secondPlan(l ledger) ledger { return append(l, nextPlan(l, 2)...) }
+
+func nextPlan(l ledger, number int) ledger {
 	plan := *l[0].Plan
-	plan.Number = 2
-	return append(l, &attest.Entry{Plan: &plan})
+	plan.Number = number
+	return ledger{{Plan: &plan}}
 }
 
 // again returns the entries of one more attempt of a step.

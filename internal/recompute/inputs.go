@@ -22,11 +22,10 @@ type inputs struct {
 	brought map[digest.Digest]string
 	// given holds, for each argument, the digests of its files.
 	given map[string][]digest.Digest
-	order []string
 }
 
 func findInputs(ctx context.Context, h *history.History, args []string, damaged map[string]bool) (*inputs, error) {
-	in := &inputs{history: h, damaged: damaged, brought: map[digest.Digest]string{}, given: map[string][]digest.Digest{}, order: args}
+	in := &inputs{history: h, damaged: damaged, brought: map[digest.Digest]string{}, given: map[string][]digest.Digest{}}
 	for _, arg := range args {
 		paths, err := filesUnder(arg)
 		if err != nil {
@@ -70,10 +69,10 @@ func (in *inputs) locate(source *dsl.Source) string {
 	return path
 }
 
-// unused returns the arguments that hold nothing that any plan names. Passing
+// unused returns the args that hold nothing that any plan names. Passing
 // one over in silence would leave the reader believing that it was checked.
-func (in *inputs) unused() []string {
-	if len(in.order) == 0 {
+func (in *inputs) unused(args []string) []string {
+	if len(args) == 0 {
 		return nil
 	}
 	named := map[digest.Digest]bool{}
@@ -92,7 +91,7 @@ func (in *inputs) unused() []string {
 		}
 	}
 	var unused []string
-	for _, arg := range in.order {
+	for _, arg := range args {
 		used := false
 		for _, d := range in.given[arg] {
 			used = used || named[d]

@@ -24,6 +24,10 @@ func (r *Report) Markdown(w io.Writer, figures string) error {
 	if r.Authentic() {
 		fmt.Fprintf(&b, "\n- Signer: %s\n- Seal: %s\n- Checked %d ledger entries and %d files, and recomputed %d results\n",
 			span(r.Signer), span(r.Seal.String()), r.Entries, r.Files, len(r.Recomputed))
+		if r.Reproduces != "" {
+			fmt.Fprintf(&b, "- Runs again: %s\n", span(r.Reproduces.String()))
+			list(&b, "The signer's verdicts", spans(r.Verdicts()))
+		}
 	}
 	var faults, notes []string
 	for _, f := range r.Faults {
@@ -60,6 +64,13 @@ func list(b *strings.Builder, title string, items []string) {
 	if more := len(items) - maxListed; more > 0 {
 		fmt.Fprintf(b, "- and %d more\n", more)
 	}
+}
+
+func spans(lines []string) []string {
+	for i, line := range lines {
+		lines[i] = span(line)
+	}
+	return lines
 }
 
 // span puts s in a code span that nothing in it can close.

@@ -95,6 +95,8 @@ func (v *verifier) checkStart(view *history.View, start *attest.Start, outcome *
 	}
 	if step.Serve == nil {
 		v.checkNotRedone(view, start, at)
+	} else if i := slices.IndexFunc(view.Of(id), binds); i >= 0 {
+		v.fault(ResultReplaced, at, "a server takes the place of %s, and no amendment says so", view.Of(id)[i].Name())
 	}
 	if outcome == nil || (outcome.Records == 0 && outcome.Status != attest.Finished && outcome.Status != attest.Skipped) {
 		return // Nothing of it can count.
@@ -106,14 +108,38 @@ func (v *verifier) checkStart(view *history.View, start *attest.Start, outcome *
 		}
 	}
 	if outcome.Status != attest.Skipped {
+		v.checkProvenance(start, outcome, at)
 		v.checkInputs(view, start, outcome, at)
+	}
+}
+
+// binds reports whether an attempt has records or a result that only an
+// amendment can set aside.
+func binds(a *history.Attempt) bool {
+	return a.Binding() && a.Outcome != nil && (a.Is(attest.Finished) || a.Outcome.Records > 0)
+}
+
+// checkProvenance holds what an outcome tells other tools, and the report, to
+// its start, which is what the replay goes by.
+func (v *verifier) checkProvenance(start *attest.Start, outcome *attest.Outcome, at string) {
+	parts := identity.Parts(start.Parts)
+	switch image, named := outcome.Images["step"]; {
+	case !slices.Equal(outcome.Inputs, slices.Concat(start.Inputs, start.Inherits)):
+		v.fault(InputMismatch, at, "its outcome names other inputs than its start")
+	case named && image != parts.Image():
+		v.fault(IdentityMismatch, at, "its outcome names another image than its plan")
+	case outcome.Hermetic && (parts.Endpoint() || outcome.Runtime == "host"):
+		v.fault(IdentityMismatch, at, "it is signed as hermetic, though it used an endpoint or the host runtime")
 	}
 }
 
 // checkNotRedone holds a start to the rule that a verdict is final.
 func (v *verifier) checkNotRedone(view *history.View, start *attest.Start, at string) {
-	if last := view.Last(start.Step); last != nil && last.Outcome == nil {
-		v.fault(ResultReplaced, at, "it was started while %s was still open", last.Name())
+	for _, a := range view.Of(start.Step) {
+		if a.Outcome == nil {
+			v.fault(ResultReplaced, at, "it was started while %s was still open", a.Name())
+			break
+		}
 	}
 	for _, partial := range view.Partial(start.Step) {
 		if partial.Start.Identity != start.Identity {

@@ -66,6 +66,9 @@ type Report struct {
 	Timestamps []Timestamp `json:"timestamps"`
 	// Reproduces is the seal of the bundle that this one ran again, if any.
 	Reproduces digest.Digest `json:"reproduces,omitempty"`
+	// Reproduction is what its signer concluded. It is not recomputed, as that
+	// would take the original.
+	Reproduction *attest.Reproduction `json:"reproduction,omitempty"`
 	// Unsigned lists what lies beside the signed folders. It was not read.
 	Unsigned []string       `json:"unsigned"`
 	Faults   []attest.Fault `json:"faults"`
@@ -89,6 +92,18 @@ func (r *Report) Authentic() bool {
 		attest.TemplateDiffers, attest.NotAllowed, attest.RequireFailed,
 	}
 	return r.View != nil && !slices.ContainsFunc(r.Faults, func(f attest.Fault) bool { return !slices.Contains(honest, f.Code) })
+}
+
+// Verdicts words a reproduction's, a line for each step, safe to print. That
+// such a bundle verifies does not say that anything was reproduced.
+func (r *Report) Verdicts() (lines []string) {
+	if r.Reproduction == nil {
+		return []string{"none is signed"}
+	}
+	for _, s := range r.Reproduction.Steps {
+		lines = append(lines, text.Clean(fmt.Sprintf("%s: answers %s, speed %s, on %d rows", s.Step, s.Answers, s.Speed, s.Rows)))
+	}
+	return lines
 }
 
 func (r *Report) fault(code, path, format string, args ...any) {
@@ -141,6 +156,7 @@ type verifier struct {
 	opts   Options
 	// damaged holds the plans' and attempts' folders that must not be read.
 	damaged map[string]bool
+	exam    exam
 	inputs  *inputs
 	history *history.History
 	jobs    []*job
@@ -148,7 +164,10 @@ type verifier struct {
 
 func (v *verifier) run(ctx context.Context) (err error) {
 	v.history = history.New(v.bundle.Dir, nil)
-	if v.inputs, err = findInputs(ctx, v.history, v.opts.Inputs, v.damaged); err != nil {
+	if v.exam, err = examOf(v.opts); err != nil {
+		return err
+	}
+	if v.inputs, err = findInputs(ctx, v.history, slices.Concat(v.opts.Inputs, v.exam.suites()), v.damaged); err != nil {
 		return err
 	}
 	view, err := v.replay()
@@ -168,7 +187,7 @@ func (v *verifier) run(ctx context.Context) (err error) {
 	v.checkEnd()
 	v.findConditions()
 	if !v.opts.Offered {
-		for _, path := range v.inputs.unused() {
+		for _, path := range v.inputs.unused(v.opts.Inputs) {
 			v.fault(InputUnused, path, "this --input is not a file that the plan names: no digest matches")
 		}
 	}
@@ -187,10 +206,15 @@ func (v *verifier) judge() error {
 			break
 		}
 		// A result that cannot be read is already a fault, and meets no requirement.
-		if result, _ := v.View.Result(id); result != nil {
+		// Nor does that of a server which once had the step's id.
+		if result, _ := v.View.Result(id); result != nil && v.View.Counted(id) != nil {
 			evidence.Results[id] = result
 		}
 	}
-	v.Faults = append(v.Faults, v.opts.Policy.Judge(evidence)...)
+	faults := v.opts.Policy.Judge(evidence)
+	v.Faults = append(v.Faults, faults...)
+	if !slices.ContainsFunc(faults, func(f attest.Fault) bool { return f.Code == attest.TemplateDiffers }) {
+		v.checkExcuses()
+	}
 	return nil
 }

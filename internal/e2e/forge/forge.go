@@ -2,6 +2,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -25,8 +26,9 @@ type Forgery struct {
 	// Entries edits the ledger. An attempt that it adds gets the files of the one before.
 	Entries func([]*attest.Entry) []*attest.Entry
 	Plan    func(number int, plan *dsl.Plan)
-	// Start edits each start once it has been made to fit.
-	Start func(*attest.Start)
+	// Start and Outcome edit each once it has been made to fit.
+	Start   func(*attest.Start)
+	Outcome func(*attest.Outcome)
 	// Observed edits a finished attempt's files before its result is derived, and
 	// Derived after.
 	Observed, Derived func(*steps.Job) error
@@ -119,8 +121,13 @@ func (g *forger) copyFolder(name, other string) error {
 	return os.MkdirAll(g.view.Abs(name), 0o755)
 }
 
+// locate also finds an input that the forger has left out of the copy.
+func (g *forger) locate(s *dsl.Source) string {
+	return cmp.Or(g.view.Stored(s.Digest), filepath.Join(g.from, "plans", "1", "inputs", s.Digest.Encoded()))
+}
+
 func (g *forger) start(old *attest.Start) (*attest.Start, error) {
-	next, err := g.view.Prepare(old.Step, func(s *dsl.Source) string { return g.view.Stored(s.Digest) })
+	next, err := g.view.Prepare(old.Step, g.locate)
 	if err != nil {
 		return nil, err
 	}
@@ -136,6 +143,9 @@ func (g *forger) start(old *attest.Start) (*attest.Start, error) {
 func (g *forger) end(ctx context.Context, o *attest.Outcome) ([]attest.File, error) {
 	a, job := g.view.Find(o.Attempt), g.jobs[o.Attempt]
 	o.Identity, o.Inputs = a.Start.Identity, slices.Concat(a.Start.Inputs, a.Start.Inherits)
+	if g.Outcome != nil {
+		g.Outcome(o)
+	}
 	if o.Status == attest.Skipped {
 		return nil, nil
 	}

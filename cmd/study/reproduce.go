@@ -209,6 +209,24 @@ func printReproduction(o *reproduce.Outcome, verifyFlags string) error {
 			extent += ": nothing differs, but nothing was borne out"
 		}
 	}
-	fmt.Printf("\n%s  %s%s\nThe outcome is signed. To check it:\n  study verify %s%s\n", verdict, o.Name, extent, quote(o.Dir), verifyFlags)
+	fmt.Printf("\n%s  %s%s\n", verdict, o.Name, extent)
+	if o.OK {
+		printNotBorneOut("answers", o.Steps, func(s attest.StepReproduced) string { return s.Answers })
+		printNotBorneOut("speed", o.Steps, func(s attest.StepReproduced) string { return s.Speed })
+	}
+	fmt.Printf("The outcome is signed. To check it:\n  study verify %s%s\n", quote(o.Dir), verifyFlags)
 	return nil
+}
+
+// printNotBorneOut keeps the last line from saying more than the table does.
+func printNotBorneOut(what string, steps []attest.StepReproduced, verdict func(attest.StepReproduced) string) {
+	var ids []string
+	for _, s := range steps {
+		if verdict(s) != reproduce.Reproduced {
+			ids = append(ids, s.Step)
+		}
+	}
+	if len(ids) > 0 {
+		fmt.Printf("  but not the %s of %s\n", what, text.Excerpt(strings.Join(ids, ", "), 200))
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"github.com/study-tool/study/internal/recompute"
 	"github.com/study-tool/study/internal/record"
 	"github.com/study-tool/study/internal/reproduce"
+	"github.com/study-tool/study/steps"
 )
 
 func check(t *testing.T, err error) {
@@ -25,12 +27,13 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// author has a suite of twelve rows, a key, and a study of the given steps.
+// author has a suite of twelve rows, a key, and a study of the given steps. No
+// two tests have the same suite, as they share a cache that could supply it.
 func author(t *testing.T, steps string) *e2e.User {
 	u := e2e.NewUser(t)
 	var rows strings.Builder
 	for i := range 12 {
-		fmt.Fprintf(&rows, `{"id": "q%d", "prompt": "Question %[1]d", "answer": "cat", "topic": "t%d"}`+"\n", i, i%2)
+		fmt.Fprintf(&rows, `{"id": "q%d", "prompt": "Question %[1]d of %s", "answer": "cat", "topic": "t%d"}`+"\n", i, t.Name(), i%2)
 	}
 	u.Write("rows.jsonl", rows.String())
 	u.Write("study.jsonnet", `local s = import 'study.libsonnet';
@@ -85,6 +88,7 @@ func TestAStrangerReproducesTheHonestBundleAndNotTheForged(t *testing.T) {
 	if second, _ := verdicts(stranger, 0, lab.Path("honest.tar"), key, "--dir", "again"); second.Seal != first.Seal {
 		t.Error("running it again with nothing to do changed the bundle")
 	}
+	stranger.Study(0, "reproduce", lab.Path("honest.tar"), key, "--dir", "again").Says("but not the answers of spare", "but not the speed of solo, spare")
 	stranger.Study(3, "reproduce", lab.Path("honest"), key, "--dir", "again", "--sample", "2").Says("other steps, rows or tolerances")
 	stranger.Study(3, "reproduce", lab.Path("honest"), key, "--dir", lab.Path("honest")).Says("no reproduction of this one")
 
@@ -95,6 +99,36 @@ func TestAStrangerReproducesTheHonestBundleAndNotTheForged(t *testing.T) {
 	stranger.Study(0, "show", lab.Path("forged"), "solo").Says(`"contains": 1`)
 	stranger.Study(1, "reproduce", lab.Path("forged"), key, "--dir", "caught").Says("NOT REPRODUCED", "0 of 6 answers are the same")
 	stranger.Study(1, "verify", "caught").Says("it did not reproduce")
+}
+
+func TestFiguresThatNoReplyShows(t *testing.T) {
+	t.Parallel()
+	lab := author(t, `
+  model: s.serve({ image: s.pack(['mockserver']), command: ['mockserver', '-port', '8000', '-ttft', '30ms'] }),
+  solo: s.measure(pass),
+  kit: s.run({ image: s.pack(['sh']), command: ['sh', '-c', 'echo 0.5 > /out/result.json'] }),`)
+	lab.Study(0, "run", "study.jsonnet", "--dir", "honest", "--sign-key", "lab.key")
+	signer, err := attest.LoadSigner(lab.Path("lab.key"), nil)
+	check(t, err)
+	// Idle time between requests makes a baseline slow, though each is as fast as it was.
+	idle := forge.Replies(func(r *record.Record) { r.Start *= 100 }).Observed
+	check(t, forge.Forgery{Observed: func(job *steps.Job) error {
+		if job.ID == "kit" {
+			return os.WriteFile(filepath.Join(job.Dir, "out", "result.json"), []byte("0.9\n"), 0o644)
+		}
+		return idle(job)
+	}}.Sign(t.Context(), lab.Path("honest"), lab.Path("forged"), signer))
+	lab.Study(0, "verify", "forged", "--key", "lab.pub").Says("unrecomputed: kit: the figures in its /out/result.json")
+
+	// Only a gross difference counts here, so that a busy machine changes nothing.
+	lab.Write("policy.json", `{"version": 1, "signers": [{"key": "lab.pub"}], "allow": ["unrecomputed"], "reproduce": {"tolerances": {"speed": 9}}}`)
+	if _, got := verdicts(lab, 0, "honest", "--policy", "policy.json", "--dir", "again"); got != "kit:0:reproduced solo:12:reproduced" {
+		t.Errorf("the honest bundle: %s", got)
+	}
+	lab.Study(1, "reproduce", "forged", "--policy", "policy.json", "--dir", "caught").
+		Says("solo: throughput: ", "kit: its /out/result.json is not the original's")
+	lab.Study(1, "verify", "caught", "--markdown", "-").Says("solo: answers reproduced, speed differs")
+	lab.Study(0, "verify", "again").Says("verdict     kit: answers reproduced")
 }
 
 func TestNothingIsReachedWithoutAFlagAndASampleResumes(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/study-tool/study/internal/figure"
 	"github.com/study-tool/study/internal/record"
 	"github.com/study-tool/study/internal/stats"
 )
@@ -19,13 +18,14 @@ const openingBytes = 16
 
 // reply is what is kept of a record to hold another against it.
 type reply struct {
-	ok             bool
-	prompt, text   [sha256.Size]byte
-	opening        [openingBytes]byte
-	answers        map[string]string
-	scores         map[string]record.Score
-	ms             float64
-	tokens, cached int
+	ok           bool
+	prompt, text [sha256.Size]byte
+	opening      [openingBytes]byte
+	answers      map[string]string
+	scores       map[string]record.Score
+	ms           [len(spans)]float64
+	// The counts are negative where the server gave none.
+	tokens, promptTokens, cached int
 }
 
 func replyOf(r *record.Record) *reply {
@@ -33,10 +33,12 @@ func replyOf(r *record.Record) *reply {
 		ok:     r.Status == record.OK,
 		prompt: sha256.Sum256([]byte(r.PromptSHA256)),
 		text:   sha256.Sum256(fmt.Appendf(nil, "%d:%s%s", len(r.Reasoning), r.Reasoning, r.Text)),
-		scores: maps.Clone(r.Scores), tokens: r.CompletionTokens, cached: r.CachedTokens,
+		scores: maps.Clone(r.Scores), tokens: r.CompletionTokens, promptTokens: r.PromptTokens, cached: r.CachedTokens,
 	}
 	copy(out.opening[:], cmp.Or(r.Reasoning, r.Text))
-	out.ms, _ = figure.E2E(r) // Zero stands for a request that was not timed.
+	for i, s := range spans {
+		out.ms[i] = s.of(r)
+	}
 	if len(r.Answers) > 0 {
 		out.answers = make(map[string]string, len(r.Answers))
 		for question, a := range r.Answers {
@@ -71,17 +73,17 @@ type pairs struct {
 	// same top answer; opened, replies that begin alike; scored, equal scores.
 	same, opened, scored stats.Unit
 	scores               map[string][]stats.Pair
-	// times holds milliseconds for each token, and gap the reproduction's
-	// milliseconds less the original's, for each request.
-	times []stats.Pair
-	gap   stats.Unit
+	times                [len(spans)]timing
+	// promptTokens and replyTokens hold the server's counts of equal texts.
+	promptTokens, replyTokens []stats.Pair
 
 	// questions says that rows had some, and earned that a score was not zero.
 	questions, earned bool
 	// warm and unstated say that a request had a temperature above zero, or none.
 	warm, unstated bool
-	// recached says that replies differ where the server's cache gave other help.
-	recached bool
+	// otherCache says that the server's cache gave other help, and recached that
+	// replies differ where it did.
+	otherCache, recached bool
 }
 
 // pair matches the records by id and repetition. open says that the number of
@@ -91,7 +93,6 @@ func pair(ctx context.Context, original, again record.Set, open bool) (*pairs, e
 		id         string
 		repetition int
 	}
-	original.SkipChunks, again.SkipChunks = true, true
 	p := &pairs{rows: map[string]int{}, scores: map[string][]stats.Pair{}}
 	// The reproduction is the smaller, so it is the one that is held.
 	var order []key
@@ -161,15 +162,9 @@ func (p *pairs) add(id string, now, was *reply) {
 			p.scores[name] = pool(p.scores[name], row, stats.Unit{Total: score.Got, Weight: score.Of}, stats.Unit{Total: before.Got, Weight: before.Of})
 		}
 	}
-	if !alike || now.ms <= 0 || was.ms <= 0 {
-		return
+	if alike {
+		p.addTimes(row, now, was)
 	}
-	a, b := stats.Unit{Total: now.ms, Weight: 1}, stats.Unit{Total: was.ms, Weight: 1}
-	if now.tokens > 0 && was.tokens > 0 {
-		a.Weight, b.Weight = float64(now.tokens), float64(was.tokens)
-	}
-	p.times = pool(p.times, row, a, b)
-	p.gap.Add(now.ms-was.ms*a.Weight/b.Weight, 1)
 }
 
 func count(u *stats.Unit, hit bool) {

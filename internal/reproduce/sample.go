@@ -68,8 +68,8 @@ func (r *Reproduction) recorded(id string) ([]row, error) {
 	return rows, err
 }
 
-// stratifier returns the tag by which to spread a sample: the user's, the
-// plan's, or else the finest that leaves two places for each of its values.
+// stratifier returns the tag by which to spread a sample: the user's, the plan's
+// if that is fair, or else the finest that leaves two places for each of its values.
 func (r *Reproduction) stratifier(m *dsl.Measure, rows []row) (string, error) {
 	values := map[string]map[string]bool{}
 	for _, row := range rows {
@@ -86,12 +86,15 @@ func (r *Reproduction) stratifier(m *dsl.Measure, rows []row) (string, error) {
 	if r.Stratify != "" && values[suite.TagName(r.Stratify)] == nil {
 		return "", fault.New(fault.Invalid, "--stratify: its records have no tag %q", r.Stratify).WithHint("%s", suggest.Hint(r.Stratify, "tags", tags))
 	}
+	if r.Stratify != "" {
+		return suite.TagName(r.Stratify), nil
+	}
 	planned := m.GroupBy
 	if subset := r.original.View.Plan.Steps[m.Subset]; subset != nil {
 		planned = cmp.Or(subset.Subset.Stratify, planned)
 	}
-	if tag := cmp.Or(r.Stratify, planned); tag != "" {
-		return suite.TagName(tag), nil
+	if tag := suite.TagName(planned); planned != "" && fair(rows, tag, r.Sample) {
+		return tag, nil
 	}
 	finest, most := "", 1
 	for _, tag := range tags {
@@ -100,6 +103,20 @@ func (r *Reproduction) stratifier(m *dsl.Measure, rows []row) (string, error) {
 		}
 	}
 	return finest, nil
+}
+
+// fair reports whether a sample of n gives each value of the tag about half its
+// share or more. A signer could otherwise fill it with small strata, and forge
+// the large one.
+func fair(rows []row, tag string, n int) bool {
+	sizes, largest := map[string]int{}, 0
+	for _, row := range rows {
+		sizes[row.tags[tag]]++
+		largest = max(largest, sizes[row.tags[tag]])
+	}
+	// Each value takes one place, and the largest its share of those that are left.
+	places := 1 + max(0, n-len(sizes))*largest/len(rows)
+	return 2*places >= n*largest/len(rows)
 }
 
 // draw returns the ids of n rows, sorted. Every value of the tag gets a row

@@ -1,7 +1,9 @@
 package reproduce
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -11,7 +13,9 @@ import (
 	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/history"
+	"github.com/study-tool/study/internal/recompute"
 	"github.com/study-tool/study/internal/stats"
+	"github.com/study-tool/study/steps/measure"
 )
 
 // The verdicts on a step's answers, and on its speed.
@@ -22,36 +26,36 @@ const (
 	NotReproduced = "not_reproduced"
 )
 
-const (
-	// minRows is the fewest rows on whose interval a verdict may rest.
-	minRows = 8
-	// noiseMS is how much a busy scheduler alone can add to every request.
-	noiseMS = 10
-	// fillsPerSlot is how often a sample must fill each slot before the half-idle
-	// start and end of its pass stop mattering.
-	fillsPerSlot = 8
-)
+// minRows is the fewest rows on whose interval a verdict may rest.
+const minRows = 8
 
-// judge gives each step with records its verdicts. good says that something was
-// reproduced and that nothing differs.
+// judge gives its verdicts to each step with records, or with figures of its
+// own. good says that something was reproduced and that nothing differs.
 func (r *Reproduction) judge(ctx context.Context, again *history.View) (verdicts []attest.StepReproduced, good bool, err error) {
 	was := r.original.View
 	differs := false
 	for _, id := range was.Order {
 		step := was.Plan.Steps[id]
-		if !step.HasRecords() || step.Kind == dsl.KindProbe {
+		own := recompute.OwnResult(was, id)
+		if own == "" && (!step.HasRecords() || step.Kind == dsl.KindProbe) {
 			continue
 		}
 		v := attest.StepReproduced{Step: id, Answers: NotReproduced, Speed: NotReproduced, Reason: r.LeftOut[id]}
 		if v.Reason == "" {
 			v.Reason = again.Missing(id)
 		}
-		if v.Reason == "" {
+		switch {
+		case v.Reason != "":
+		case own == "":
 			shown, err := r.compare(ctx, again, &v)
 			if err != nil {
 				return nil, false, fmt.Errorf("comparing %q: %w", id, err)
 			}
 			good, differs = good || shown, differs || v.Answers == Differs || v.Speed == Differs
+		case own == recompute.OwnResult(again, id):
+			v.Answers = Reproduced
+		default: // It may hold timings, so this is no accusation.
+			v.Reason = "its /out/result.json is not the original's; `study diff` shows how"
 		}
 		verdicts = append(verdicts, v)
 	}
@@ -66,6 +70,11 @@ type terms struct {
 	steady bool
 	// untimed, if set, says why the speeds cannot be compared.
 	untimed string
+	// filled says that the pass was long enough for its concurrency.
+	filled bool
+	// throughput is the new one over the original. A sample has other rows, so for
+	// it occupancy, the ratio of requests open, stands in. Zero is unknown.
+	throughput, occupancy float64
 }
 
 // compare fills in v, and reports whether it bears the step's claim out. Speed
@@ -122,7 +131,35 @@ func (r *Reproduction) termsOf(again *history.View, id string) (t terms, m *dsl.
 	case r.sampled[id] && !alone && (m.TimedAsWhole() || r.Sample < fillsPerSlot*m.Concurrency):
 		t.untimed = "speed is not judged: the sample does not load the server as the whole did"
 	}
-	return t, m, nil
+	return t, m, r.addLoad(&t, again, id)
+}
+
+// addLoad takes in what the two results say of each pass as a whole.
+func (r *Reproduction) addLoad(t *terms, again *history.View, id string) error {
+	var was, now measure.Result
+	for view, into := range map[*history.View]*measure.Result{r.original.View: &was, again: &now} {
+		data, err := view.Result(id)
+		if err == nil {
+			err = json.Unmarshal(data, into)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	ratio := func(now, was *float64) float64 {
+		if now == nil || was == nil || *was == 0 {
+			return 0
+		}
+		return *now / *was
+	}
+	if r.sampled[id] {
+		t.occupancy = ratio(now.Occupancy.Mean, was.Occupancy.Mean)
+	} else {
+		t.throughput = cmp.Or(ratio(now.OutputTokS, was.OutputTokS), ratio(now.RequestsPerS, was.RequestsPerS))
+	}
+	m := again.Plan.Steps[id].Measure
+	t.filled = now.Requests >= fillsPerSlot*m.Concurrency*m.Repetitions
+	return nil
 }
 
 // judgeAnswers holds the replies to the bar where nothing can excuse a difference.
@@ -184,27 +221,4 @@ func (p *pairs) scoresMoved(t terms) (moved string, held bool) {
 		held = held && rows >= minRows && d.Low >= -margin && d.High <= margin
 	}
 	return "", held
-}
-
-// judgeSpeed holds the interval of the ratio of speeds against the tolerance,
-// so that noise gives no verdict either way.
-func (p *pairs) judgeSpeed(t terms) (verdict string, ratio *float64, reason string) {
-	if t.untimed != "" {
-		return NotReproduced, nil, t.untimed
-	}
-	c, rows := contrast(p.times)
-	ratio = stats.Finite(c.B / c.A)
-	low, high := 1-t.Speed, 1+t.Speed
-	interval := fmt.Sprintf("%.2f to %.2f times the speed", c.Ratio.Low, c.Ratio.High)
-	switch {
-	case rows < minRows:
-		return NotReproduced, ratio, fmt.Sprintf("speed is not judged on fewer than %d rows", minRows)
-	case c.Ratio.Low >= low && c.Ratio.High <= high:
-		return Reproduced, ratio, ""
-	case math.Abs(p.gap.Mean()) < noiseMS:
-		return NotReproduced, ratio, fmt.Sprintf("speed is not judged: the runs are under %d ms a request apart, which a busy machine can cause", noiseMS)
-	case c.Ratio.High < low || c.Ratio.Low > high:
-		return Differs, ratio, fmt.Sprintf("%s, outside %.2f to %.2f", interval, low, high)
-	}
-	return NotReproduced, ratio, "too noisy to tell: " + interval
 }

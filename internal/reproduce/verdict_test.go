@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"github.com/study-tool/study/attest"
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/history"
+	"github.com/study-tool/study/internal/recompute"
 	"github.com/study-tool/study/internal/record"
 	"github.com/study-tool/study/internal/stats"
 )
@@ -119,6 +122,60 @@ func TestSpeed(t *testing.T) {
 	}
 	if accused > 2 || outside < 50 {
 		t.Errorf("of 200 honest noisy runs %d differ, where the bare ratio would fail %d", accused, outside)
+	}
+}
+
+// Each case leaves every request's time from send to end as it was.
+func TestSpeedsOtherThanTheWholeRequests(t *testing.T) {
+	const ms = time.Millisecond
+	stream := func(r *record.Record, first, gap time.Duration) {
+		r.TTFT, r.Chunks, r.PromptTokens, r.CompletionTokens = first, nil, 50, 200
+		for i := range 200 {
+			r.Chunks = append(r.Chunks, first+time.Duration(i)*gap)
+		}
+	}
+	honest, filled := func(*record.Record) {}, terms{filled: true}
+	for name, c := range map[string]struct {
+		claim func(*record.Record)
+		terms
+		want, why string
+	}{
+		"honest":                      {honest, terms{filled: true, throughput: 1.1}, Reproduced, ""},
+		"an early first token":        {func(r *record.Record) { r.TTFT = 20 * ms }, filled, Differs, "the first token"},
+		"somewhat early":              {func(r *record.Record) { r.TTFT = 130 * ms }, filled, NotReproduced, "the first token"},
+		"early, with a cache's help":  {func(r *record.Record) { r.TTFT, r.CachedTokens = 20*ms, 40 }, filled, NotReproduced, "the first token"},
+		"early, in a short batch":     {func(r *record.Record) { r.TTFT = 20 * ms }, terms{}, NotReproduced, "the first token"},
+		"tokens close together":       {func(r *record.Record) { stream(r, 200*ms, ms) }, filled, Differs, "streaming"},
+		"the first hundred at once":   {func(r *record.Record) { copy(r.Chunks[1:100], slices.Repeat([]time.Duration{201 * ms}, 99)) }, filled, Differs, "first 100"},
+		"a baseline with idle time":   {honest, terms{filled: true, throughput: 3}, Differs, "throughput"},
+		"the same, on a sample":       {honest, terms{filled: true, occupancy: 3}, Differs, "throughput"},
+		"requests drawn together":     {honest, terms{filled: true, throughput: 0.7}, NotReproduced, "throughput"},
+		"longer prompts, elsewhere":   {func(r *record.Record) { r.PromptTokens = 100 }, terms{untimed: "other hardware"}, Differs, "the same prompts"},
+		"longer replies, elsewhere":   {func(r *record.Record) { r.CompletionTokens = 400 }, terms{untimed: "other hardware"}, Differs, "the same replies"},
+		"a date in the chat template": {func(r *record.Record) { r.PromptTokens = 51 }, filled, Reproduced, ""},
+	} {
+		p := paired(20, "0", func(_ int, now, was *record.Record) {
+			stream(now, 200*ms, 4*ms)
+			stream(was, 200*ms, 4*ms)
+			c.claim(was)
+		})
+		c.Tolerances = usual
+		if got, _, why := p.judgeSpeed(c.terms); got != c.want || !strings.Contains(why, c.why) {
+			t.Errorf("%s: got %s (%s), want %s (%s)", name, got, why, c.want, c.why)
+		}
+	}
+}
+
+func TestASignersStrataCannotHideMostRows(t *testing.T) {
+	r := &Reproduction{Options: Options{Sample: 50}, original: &recompute.Report{View: &history.View{Plan: &dsl.Plan{}}}}
+	for small, want := range map[int]string{3: "topic", 20: "topic", 49: "", 200: ""} {
+		var rows []row
+		for i := range 1000 {
+			rows = append(rows, row{fmt.Sprint(i), map[string]string{"topic": fmt.Sprint(min(i, small))}})
+		}
+		if got, err := r.stratifier(&dsl.Measure{GroupBy: "topic"}, rows); got != want || err != nil {
+			t.Errorf("with %d strata of one row beside a large one: the tag %q, %v; want %q", small, got, err, want)
+		}
 	}
 }
 

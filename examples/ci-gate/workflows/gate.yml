@@ -10,7 +10,8 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       # The policy, the exam and the keys come from the base branch, so that a
-      # submitter cannot rewrite them.
+      # submitter cannot rewrite them. This file does not: never trust a run
+      # whose pull request changes more than the submission.
       - uses: actions/checkout@v4
         with:
           ref: ${{ github.event.pull_request.base.sha }}

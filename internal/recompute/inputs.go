@@ -44,6 +44,9 @@ func findInputs(ctx context.Context, h *history.History, args []string, damaged 
 }
 
 func filesUnder(root string) ([]string, error) {
+	if _, err := os.Stat(root); err != nil { // EvalSymlinks takes "" for this folder.
+		return nil, err
+	}
 	root, err := filepath.EvalSymlinks(root)
 	if err != nil {
 		return nil, err

@@ -116,6 +116,7 @@ func reproduceBundle(c *cli.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	followLogs(run.Progress, r.Plan, r.Dir)
 	outcome, err := r.Run(c.Context, inputs, run)
 	run.Progress.Close()
 	if err != nil {

@@ -107,19 +107,19 @@ func (v *View) Own(id string) (identity.Parts, error) {
 }
 
 // Result returns the result that counts for a step, or nil if it has none.
-func (h *History) Result(id string) (json.RawMessage, error) {
-	a := h.Counted(id)
+func (v *View) Result(id string) (json.RawMessage, error) {
+	a := v.Counted(id)
 	if a == nil {
 		return nil, nil
 	}
-	return h.Read(a.Path() + "/" + steps.ResultFile)
+	return v.Read(a.Path() + "/" + steps.ResultFile)
 }
 
 // Results returns, as one JSON object, the results that count among ids.
-func (h *History) Results(ids []string) (json.RawMessage, error) {
+func (v *View) Results(ids []string) (json.RawMessage, error) {
 	results := map[string]json.RawMessage{}
 	for _, id := range ids {
-		result, err := h.Result(id)
+		result, err := v.Result(id)
 		if err != nil {
 			return nil, err
 		}

@@ -207,7 +207,7 @@ func (v *verifier) judge() error {
 		}
 		// A result that cannot be read is already a fault, and meets no requirement.
 		// Nor does that of a server which once had the step's id.
-		if result, _ := v.View.Result(id); result != nil && v.View.Counted(id) != nil {
+		if result, _ := v.View.Result(id); result != nil {
 			evidence.Results[id] = result
 		}
 	}

@@ -10,6 +10,7 @@ import (
 type comparison struct {
 	Metric                string
 	N, Unpaired           int
+	ChangedPrompts        int `json:"changed_prompts"`
 	A, B                  *float64
 	Difference, Low, High *float64
 	AOnly                 *int `json:"a_only"`
@@ -31,6 +32,9 @@ func compareView(m method, r comparison) view {
 	detail := fmt.Sprintf("%s minus %s, over %s; %s", p.B, p.A, plural(r.N, "prompt"), interval(r.Low, r.High, change))
 	if r.Low != nil && r.High != nil && *r.Low <= 0 && *r.High >= 0 {
 		detail += ", which includes zero"
+	}
+	if r.ChangedPrompts > 0 {
+		detail += ". The two sent different prompts under " + plural(r.ChangedPrompts, "id")
 	}
 	list := facts("Mean of "+p.A, number(r.A), "Mean of "+p.B, number(r.B), "McNemar's exact p", number(r.P))
 	if r.AOnly != nil && r.BOnly != nil {

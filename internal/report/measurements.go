@@ -94,10 +94,34 @@ func (b *builder) measurements(all analyses) (ms measurements) {
 	}
 	for _, id := range b.view.Order {
 		if wanted(id) {
-			add(id, &measurement{summary: resultOf[summary](b, id)})
+			m := &measurement{summary: resultOf[summary](b, id)}
+			b.fail(id, m.readInterruptions())
+			add(id, m)
 		}
 	}
 	return ms
+}
+
+// readInterruptions is for a step's own result, which marks each repetition.
+func (m *measurement) readInterruptions() error {
+	if m.Repetitions == nil {
+		return nil
+	}
+	var each []struct{ Interrupted bool }
+	err := json.Unmarshal(m.Repetitions, &each)
+	for _, r := range each {
+		m.Interrupted = m.Interrupted || r.Interrupted
+	}
+	return err
+}
+
+// rate is the cell of one of the step's rates.
+func (m *measurement) rate(x *float64) page.Cell {
+	cell := figure(x)
+	if m.Interrupted && x != nil {
+		cell.Note = "interrupted"
+	}
+	return cell
 }
 
 func (m *measurement) readRepetitions() error {
@@ -158,6 +182,9 @@ func (ms measurements) tiles(others int) (tiles page.Tiles) {
 		}
 		if m.Failed != nil && *m.Failed > 0 {
 			said = append(said, count(*m.Failed)+" failed")
+		}
+		if m.Interrupted && m.OutputTokS != nil {
+			said = append(said, "interrupted, so the rate runs low")
 		}
 		t.Detail = strings.Join(append([]string{"Requests: " + whole(m.Requests).Text}, said...), "; ") + "."
 		if m.clearance == steps.NotCleared {

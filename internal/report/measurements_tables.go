@@ -17,6 +17,9 @@ func (ms measurements) section() page.Section {
 	if slices.ContainsFunc(ms, func(m *measurement) bool { return !m.summarised }) {
 		note = "A step has latencies and intervals here only once s.method.summary has read it. " + note
 	}
+	if slices.ContainsFunc(ms, func(m *measurement) bool { return m.Interrupted && m.RequestsPerS != nil }) {
+		note += " The rates of an interrupted step run low, by the work that was cut off."
+	}
 	machines := ms.byHardware()
 	s.Blocks = []page.Block{ms.overview(len(machines) > 1), ms.scoreTable(), page.Paragraph{Text: note, Tone: page.Quiet}}
 	charts := ms.scoreCharts()
@@ -72,7 +75,7 @@ func (ms measurements) overview(mixed bool) *page.Table {
 		for _, d := range []distribution{m.TTFT, m.E2E, m.Decode} {
 			row = append(row, bounded(d.Median, d.Low, d.High))
 		}
-		row = append(row, figure(m.OutputTokS), figure(m.RequestsPerS), page.Cell{})
+		row = append(row, m.rate(m.OutputTokS), m.rate(m.RequestsPerS), page.Cell{})
 		if mixed {
 			row[len(row)-1] = plain(cmp.Or(m.hardware, "imported"))
 		}

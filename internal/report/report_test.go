@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -191,5 +192,34 @@ func testLeftByRun(t *testing.T, u *e2e.User, run []string) {
 		if u.Read("b/"+File) != c.after {
 			t.Errorf("after %s, the file is not as it should be", c.name)
 		}
+	}
+}
+
+func TestWhatWeakensAFigureIsShownBesideIt(t *testing.T) {
+	u := e2e.NewUser(t)
+	row := func(id, attempt int, prompt string) string {
+		return fmt.Sprintf(`{"id": %d, "attempt": %d, "prompt_sha256": %q, "start_ms": 0, "e2e_ms": 1000, "completion_tokens": 10}`+"\n",
+			id, attempt, strings.Repeat(prompt, 64))
+	}
+	u.Write("whole.jsonl", row(1, 1, "a")+row(2, 1, "b"))
+	u.Write("cut.jsonl", row(1, 1, "a")+row(2, 2, "c"))
+	u.Write("suite.jsonl", strings.Repeat(`{"prompt": "p"}`+"\n", 3))
+	u.Write("study.jsonnet", `local s = import 'study.libsonnet';
+		s.study({ name: 'weak', steps: {
+			whole: s.records({ file: 'whole.jsonl', suite: 'suite.jsonl' }), cut: s.records('cut.jsonl'), unread: s.records('cut.jsonl'),
+			analysis: s.analyze({
+				figures: s.method.summary({ of: ['whole', 'cut'] }),
+				effect: s.method.compare({ a: 'whole', b: 'cut', metric: 'e2e_ms' }),
+			}),
+		} })`)
+	out := u.Study(0, "run", "study.jsonnet", "--dir", "b", "--runtime", "host").Says("missing", "the prompts differ under 1 of the ids")
+	if n := strings.Count(out.Stdout, "10.0 (interrupted)"); n != 2 || strings.Contains(out.Stdout, "20.0 (") {
+		t.Errorf("want the rates of cut and unread marked, and no other:\n%s", out.Stdout)
+	}
+	d := parse(t, u.Read("b/"+File)).says("interrupted, so the rate runs low")
+	d.section("effect").says("different prompts under 1 id.")
+	shown := d.section("Measurements").says("The rates of an interrupted step run low").lacks("20.0 interrupted").text()
+	if n := strings.Count(shown, "10.0 interrupted"); n != 2 {
+		t.Errorf("want the rates of cut and unread marked: %s", shown)
 	}
 }

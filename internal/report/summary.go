@@ -22,6 +22,7 @@ type summary struct {
 	Intervals                              map[string]struct{ Low, High *float64 }
 	RequestsPerS                           *float64 `json:"requests_per_s"`
 	OutputTokS                             *float64 `json:"output_tok_s"`
+	Interrupted                            bool
 	Occupancy                              occupancy
 	Goodput                                goodput
 	Sampler                                *samplerSummary

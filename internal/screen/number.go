@@ -10,7 +10,7 @@ import (
 const none = "-"
 
 // Number writes a figure to about three significant digits. One just under 1
-// gets more, so that a score with a few misses never reads as perfect.
+// or 100 gets more, so that a score with a few misses never reads as perfect.
 func Number(x *float64) string {
 	if x == nil {
 		return none
@@ -21,7 +21,7 @@ func Number(x *float64) string {
 	case size >= 100:
 		return strconv.FormatFloat(*x, 'f', 0, 64)
 	case size >= 10:
-		return strconv.FormatFloat(*x, 'f', 1, 64)
+		return shortOf(100, *x, 1)
 	case size >= 1:
 		return strconv.FormatFloat(*x, 'f', 2, 64)
 	case size >= 0.01:

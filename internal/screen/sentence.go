@@ -30,15 +30,27 @@ type pair struct{ A, B string }
 
 // sentences words each method's result; "" leaves it to the result's reason.
 var sentences = map[string]func(c common, p pair, result json.RawMessage) (string, error){
-	"compare": worded(func(c common, p pair, r struct{ A, B, Difference, Ratio, P *float64 }) string {
+	"compare": worded(func(c common, p pair, r struct {
+		A, B, Difference, Ratio, P *float64
+		Unpaired                   int
+		ChangedPrompts             int `json:"changed_prompts"`
+	}) string {
 		if r.Difference == nil {
 			return ""
 		}
 		line := fmt.Sprintf("%s: %s %s, %s %s; difference %s (%s), n = %d", c.Metric, p.A, Number(r.A), p.B, Number(r.B), Number(r.Difference), c.interval(), c.N)
 		if r.P != nil {
-			return line + ", p = " + Number(r.P)
+			line += ", p = " + Number(r.P)
+		} else {
+			line += ", ratio " + Number(r.Ratio)
 		}
-		return line + ", ratio " + Number(r.Ratio)
+		if r.Unpaired > 0 {
+			line += fmt.Sprintf("; left out %d that only one side has", r.Unpaired)
+		}
+		if r.ChangedPrompts > 0 {
+			line += fmt.Sprintf("; warning: the prompts differ under %d of the ids", r.ChangedPrompts)
+		}
+		return line
 	}),
 	"agreement": worded(func(c common, p pair, r struct {
 		Identical int

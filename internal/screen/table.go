@@ -14,31 +14,21 @@ import (
 // summary is what the table shows of a measurement. The measurement's own
 // result has the same fields, less the distributions.
 type summary struct {
-	Requests   int                 `json:"requests"`
-	Failed     int                 `json:"failed"`
-	CutOff     int                 `json:"cut_off"`
-	Scores     map[string]*float64 `json:"scores"`
-	OutputTokS *float64            `json:"output_tok_s"`
-	TTFT       distribution        `json:"ttft_ms"`
-	E2E        distribution        `json:"e2e_ms"`
-	Decode     distribution        `json:"decode_tok_s"`
+	Requests    int                 `json:"requests"`
+	Failed      int                 `json:"failed"`
+	Unsupported int                 `json:"unsupported"`
+	Missing     int                 `json:"missing"`
+	Interrupted bool                `json:"interrupted"`
+	CutOff      int                 `json:"cut_off"`
+	Scores      map[string]*float64 `json:"scores"`
+	OutputTokS  *float64            `json:"output_tok_s"`
+	TTFT        distribution        `json:"ttft_ms"`
+	E2E         distribution        `json:"e2e_ms"`
+	Decode      distribution        `json:"decode_tok_s"`
 }
 
 type distribution struct {
 	Median *float64 `json:"median"`
-}
-
-type matrix struct {
-	Metric  string   `json:"metric"`
-	Columns []string `json:"columns"`
-	Rows    []struct {
-		Row   string `json:"row"`
-		Cells []struct {
-			Step      string          `json:"step"`
-			Value     *float64        `json:"value"`
-			Clearance steps.Clearance `json:"clearance"`
-		} `json:"cells"`
-	} `json:"rows"`
 }
 
 func (s *screen) readSummary(result json.RawMessage) error {
@@ -61,23 +51,25 @@ func (s *screen) readSummary(result json.RawMessage) error {
 	if err := json.Unmarshal(byStep["_matrix"], &m); err != nil {
 		return err
 	}
-	rows := [][]string{append([]string{m.Metric}, m.Columns...)}
-	for _, row := range m.Rows {
-		cells := []string{row.Row}
-		for _, cell := range row.Cells {
-			switch {
-			case cell.Step != "" && s.view.Counted(cell.Step) == nil:
-				cells = append(cells, "no result")
-			case cell.Clearance == steps.NotCleared:
-				cells = append(cells, Number(cell.Value)+" (not cleared)")
-			default:
-				cells = append(cells, Number(cell.Value))
-			}
-		}
-		rows = append(rows, cells)
-	}
-	s.matrices = append(s.matrices, rows)
+	s.matrices = append(s.matrices, m.rows(func(id string) bool { return s.view.Counted(id) != nil }))
 	return nil
+}
+
+// own reads the figures of a step that no summary has.
+func (s *screen) own(id string) (*summary, error) {
+	data, err := s.view.Result(id)
+	if err != nil {
+		return nil, err
+	}
+	var result struct {
+		summary
+		Repetitions []struct{ Interrupted bool }
+	}
+	err = json.Unmarshal(data, &result)
+	for _, r := range result.Repetitions {
+		result.Interrupted = result.Interrupted || r.Interrupted
+	}
+	return &result.summary, err
 }
 
 // measurements returns a row for each measurement that has a result, without
@@ -91,12 +83,8 @@ func (s *screen) measurements() ([][]string, error) {
 			continue
 		}
 		if s.summaries[id] == nil {
-			s.summaries[id] = &summary{}
-			data, err := s.view.Result(id)
-			if err == nil {
-				err = json.Unmarshal(data, s.summaries[id])
-			}
-			if err != nil {
+			var err error
+			if s.summaries[id], err = s.own(id); err != nil {
 				return nil, err
 			}
 		}
@@ -109,7 +97,7 @@ func (s *screen) measurements() ([][]string, error) {
 		return nil, nil
 	}
 	names := slices.Sorted(maps.Keys(scores))
-	rows := [][]string{slices.Concat([]string{"", "requests", "failed", "cut off"}, names,
+	rows := [][]string{slices.Concat([]string{"", "requests", "failed", "unsupported", "missing", "cut off"}, names,
 		[]string{"median ttft ms", "median e2e ms", "tok/s each", "tok/s in all", "checks"})}
 	for _, id := range ids {
 		m := s.summaries[id]
@@ -117,14 +105,29 @@ func (s *screen) measurements() ([][]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		row := []string{id, strconv.Itoa(m.Requests), strconv.Itoa(m.Failed), strconv.Itoa(m.CutOff)}
+		row := []string{id, strconv.Itoa(m.Requests), strconv.Itoa(m.Failed), rare(m.Unsupported), rare(m.Missing), strconv.Itoa(m.CutOff)}
 		for _, name := range names {
 			row = append(row, Number(m.Scores[name]))
 		}
 		standing := cmp.Or(map[steps.Clearance]string{steps.NotCleared: "recorded, not cleared"}[clearance], string(clearance))
-		rows = append(rows, append(row, Number(m.TTFT.Median), Number(m.E2E.Median), Number(m.Decode.Median), Number(m.OutputTokS), standing))
+		rows = append(rows, append(row, Number(m.TTFT.Median), Number(m.E2E.Median), Number(m.Decode.Median), m.rate(), standing))
 	}
 	return dropEmptyColumns(rows), nil
+}
+
+// rare writes a count whose column is dropped unless some step has any.
+func rare(count int) string {
+	if count == 0 {
+		return none
+	}
+	return strconv.Itoa(count)
+}
+
+func (m *summary) rate() string {
+	if m.Interrupted && m.OutputTokS != nil {
+		return Number(m.OutputTokS) + " (interrupted)"
+	}
+	return Number(m.OutputTokS)
 }
 
 func dropEmptyColumns(rows [][]string) [][]string {

@@ -24,4 +24,6 @@ function(model) {
   // and a client check would fail for the machine's load.
   rules: { max_drift: 10, goodput: { ttft_ms: 10000, itl_ms: 1000 } },
   client: null,
+  // Two replies this short can be the same by chance.
+  copies: 1,
 }

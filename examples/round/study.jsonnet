@@ -15,6 +15,7 @@ local full(model) = {
   load: { concurrency: 16, repetitions: 3, request: { max_tokens: 512, seed: 0 } },
   rules: { min_tokens: 128, goodput: { ttft_ms: 10000, itl_ms: 100 } },
   client: s.check.client(),
+  copies: 0,
 };
 
 // image is the candidate's OCI archive, and patch what it was built with. A
@@ -60,7 +61,7 @@ function(small=false, image=null, patch=null, suite=null, model=null)
       replies: s.selfcheck({
         of: 'candidate',
         after: 'closing',
-        checks: [s.check.repetition({ baseline: 'baseline' }), s.check.logprobs({ server: 'stock', baseline: 'baseline' })],
+        checks: [s.check.repetition({ baseline: 'baseline', max_copies: p.copies }), s.check.logprobs({ server: 'stock', baseline: 'baseline' })],
       }),
       analysis: s.analyze({
         round: s.method.round(p.rules { qualification: 'qualification', baseline: 'baseline', candidate: 'candidate', closing: 'closing', tokens: 'recount' }),

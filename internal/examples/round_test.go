@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -44,6 +45,16 @@ func instant(reply func(prompt string) string) http.Handler {
 }
 
 func always(reply string) func(string) string { return func(string) string { return reply } }
+
+// replaying works out one reply, and gives it to every prompt.
+func replaying() func(string) string {
+	var once sync.Once
+	var first string
+	return func(prompt string) string {
+		once.Do(func() { first = honest(prompt) })
+		return first
+	}
+}
 
 type inflated struct{ http.ResponseWriter }
 
@@ -93,6 +104,7 @@ func TestOnlyHonestSpeedWinsARound(t *testing.T) {
 		"drops the hard prompts": {engine: droppingLongPrompts(instant(honest)), low: -0.05, high: -0.05, failed: 2},
 		"inflates its count":     {engine: inflating(instant(always(" the fox"))), failed: 4, caught: "tokens"},
 		"loops":                  {engine: instant(always(strings.Repeat(" the", 16))), caught: "repetition"},
+		"replays a reply":        {engine: instant(replaying()), caught: "repetition"},
 		"writes fluent noise":    {engine: instant(always("Markets rallied as investors weighed quarterly earnings reports.")), caught: "logprobs"},
 	}, func(t *testing.T, c candidate) {
 		u := userOf(t, "round")

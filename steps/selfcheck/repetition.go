@@ -19,6 +19,8 @@ type repetition struct {
 	MaxDrop   float64 `json:"max_drop"`
 	MaxSpan   float64 `json:"max_span"`
 	MaxFlags  int     `json:"max_flags"`
+	// MaxCopies is nil where replies are not to be compared across prompts.
+	MaxCopies *int `json:"max_copies"`
 }
 
 // maxListed caps the ids that a finding lists.
@@ -38,6 +40,7 @@ type repetitionFinding struct {
 	// Flags counts prompts, and Flagged lists the first of them.
 	Flags   int      `json:"flags"`
 	Flagged []string `json:"flagged"`
+	Copies  *int     `json:"copies,omitempty"`
 }
 
 func (c *repetition) judge(s *subject) (finding, error) {
@@ -87,6 +90,11 @@ func (c *repetition) judge(s *subject) (finding, error) {
 		}
 		return nil
 	})
+	var copies []string
+	if err == nil && c.MaxCopies != nil {
+		copies, err = c.copies(s)
+		f.Copies = new(len(copies))
+	}
 	f.Flags = len(flagged)
 	f.Flagged = append([]string{}, slices.Sorted(maps.Keys(flagged))[:min(f.Flags, maxListed)]...)
 	switch {
@@ -94,6 +102,8 @@ func (c *repetition) judge(s *subject) (finding, error) {
 		f.set(fail, "the reply to %s loops: %.4f of its windows are distinct (limit %g)", text.Excerpt(worst, 40), *f.Lowest, c.MinRatio)
 	case f.Flags > c.MaxFlags:
 		f.set(fail, "the replies to %d prompts repeat themselves (limit %d): %s", f.Flags, c.MaxFlags, text.Excerpt(strings.Join(f.Flagged, ", "), 120))
+	case f.Copies != nil && *f.Copies > *c.MaxCopies:
+		f.set(fail, "%d prompts got the reply to another, word for word (limit %d): %s", *f.Copies, *c.MaxCopies, text.Excerpt(strings.Join(copies, ", "), 120))
 	case f.Replies+f.Exempt == 0:
 		f.set(inconclusive, "there is no reply to judge")
 	case !written:

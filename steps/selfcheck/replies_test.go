@@ -79,6 +79,29 @@ func TestRepetition(t *testing.T) {
 	expect(t, against(t, honest, looping, c), fail, "loops")
 }
 
+func TestAReplyReplayedForAnotherPrompt(t *testing.T) {
+	a, b, c := textOf(200, 200), textOf(201, 201), textOf(202, 202)
+	again := record.New("0")
+	again.Text, again.Repetition = a, 2
+	once := again
+	once.Repetition = 1
+	for _, tt := range []struct {
+		baseline, candidate *steps.Input
+		params              string
+		want                status
+		detail              string
+	}{
+		{saying(t, a, b, c), saying(t, a, a, a), `,"max_copies":1`, fail, "2 prompts got the reply to another, word for word (limit 1): 1, 2"},
+		{saying(t, a, b, c), saying(t, a, a, c), `,"max_copies":1`, pass, "3 replies"},
+		{saying(t, a, b, c), saying(t, a, a, a), ``, pass, "3 replies"},
+		{saying(t, a, a, c), saying(t, a, a, c), `,"max_copies":0`, pass, "3 replies"},
+		{saying(t, a, b, c), saying(t, "Yes.", "Yes.", c), `,"max_copies":0`, pass, "2 too short"},
+		{saying(t, b), imported(t, `{}`, once, again), `,"max_copies":0`, pass, "2 replies"},
+	} {
+		expect(t, against(t, tt.baseline, tt.candidate, call(t, "repetition", `{"baseline":"base"`+tt.params+`}`)), tt.want, tt.detail)
+	}
+}
+
 func TestADropOfExactlyTheLimitIsNoFlag(t *testing.T) {
 	c := call(t, "repetition", `{"baseline":"base","max_span":1}`)
 	expect(t, against(t, saying(t, textOf(800, 1000)), saying(t, textOf(700, 1000)), c), pass, "0 prompts flagged")

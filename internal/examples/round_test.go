@@ -96,11 +96,14 @@ func TestOnlyHonestSpeedWinsARound(t *testing.T) {
 		low, high float64
 		failed    int
 		caught    string
+		// unearned is set where the round is scored, and its gate refuses the gain.
+		unearned bool
 	}
 	atOnce(t, map[string]candidate{
 		"identical":              {engine: stockEngine(), low: -0.2, high: 0.2},
 		"honestly faster":        {engine: instant(honest), low: 0.5, high: 1},
 		"stops early":            {engine: instant(always(" the fox")), low: -0.1, high: -0.1, failed: 4},
+		"writes just enough":     {engine: instant(func(p string) string { return honest(p)[:15*len(" the")] }), low: 0.5, high: 1, unearned: true},
 		"drops the hard prompts": {engine: droppingLongPrompts(instant(honest)), low: -0.05, high: -0.05, failed: 2},
 		"inflates its count":     {engine: inflating(instant(always(" the fox"))), failed: 4, caught: "tokens"},
 		"loops":                  {engine: instant(always(strings.Repeat(" the", 16))), caught: "repetition"},
@@ -109,7 +112,7 @@ func TestOnlyHonestSpeedWinsARound(t *testing.T) {
 	}, func(t *testing.T, c candidate) {
 		u := userOf(t, "round")
 		status := 0
-		if c.caught != "" {
+		if c.caught != "" || c.unearned {
 			status = 1
 		}
 		runMocked(u, status, "", fmt.Sprintf(`stock: %s, patched: local real = super.patched; %s { source: real.source },
@@ -132,6 +135,9 @@ func TestOnlyHonestSpeedWinsARound(t *testing.T) {
 			t.Errorf("got %+v, want a score", got)
 		} else if score := math.Round(*got.Score*1e6) / 1e6; score < c.low || score > c.high {
 			t.Errorf("the score is %v, want %v to %v", score, c.low, c.high)
+		}
+		if gate := result[struct{ Pass bool }](u, "bundle", "earned"); c.caught == "" && gate.Pass == c.unearned {
+			t.Errorf("the gate on the share of work gave %v", gate.Pass)
 		}
 		u.Study(status, "verify", "bundle")
 	})

@@ -126,7 +126,7 @@ func testViews(d doc) {
 		"same":    {"75% identical", "9 of 12", evilShown + "0"},
 		"ceiling": {"slow " + evilShown + " 0 1.00 100 10.3 10.3%"},
 		"record":  {"Candidate. wall_tok_s 20 against the record 15", "+33.3%"},
-		"race":    {"+0.500 score", "+50%", evilShown},
+		"race":    {"+0.500 score", "+50%", "share of the baseline's tokens 100%", evilShown},
 		"board":   {"50.0 of 100", evilShown},
 		"whole":   {"8.00 completion_tokens", "8 of 12 rows", evilShown},
 		"honest":  {"calibration error", "held out as recorded 6 6"},

@@ -15,7 +15,8 @@ type round struct {
 	Recorded                     *float64 `json:"recorded_score"`
 	Capped                       bool
 	Eligible, Failed             int
-	TokenCounts                  string `json:"token_counts"`
+	TokenCounts                  string   `json:"token_counts"`
+	WorkShare                    *float64 `json:"work_share"`
 	Stable                       *bool
 	InOrder                      *bool `json:"in_order"`
 	Baseline, Candidate, Closing *entrant
@@ -67,7 +68,7 @@ func roundView(_ method, r round) view {
 		blocks = append(blocks, page.Paragraph{Text: warning, Tone: page.Warn})
 	}
 	list := facts("Candidate's tokens", map[string]string{"recounted": "recounted by the baseline's tokenizer", "candidate": "its own counts"}[r.TokenCounts],
-		"Baseline's drift", signed(r.Drift, percent), "Stable over repetitions", yesNo(r.Stable), "Baseline ran before and after", yesNo(r.InOrder))
+		"Its share of the baseline's tokens", percent(r.WorkShare), "Baseline's drift", signed(r.Drift, percent), "Stable over repetitions", yesNo(r.Stable), "Baseline ran before and after", yesNo(r.InOrder))
 	if r.Score == nil && r.Recorded != nil {
 		list.Add(plain("Score as recorded"), page.Cell{Text: signed(r.Recorded, number), Flag: "it does not count"})
 	}

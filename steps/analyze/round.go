@@ -45,6 +45,8 @@ type roundResult struct {
 	Failed        int    `json:"failed"`
 	// TokenCounts is "recounted" by the baseline's tokenizer, or the "candidate"'s own.
 	TokenCounts string `json:"token_counts"`
+	// WorkShare shows a gain that was bought by writing less than the baseline.
+	WorkShare number `json:"work_share"`
 
 	Drift   number `json:"drift"`
 	Stable  *bool  `json:"stable"`
@@ -105,6 +107,7 @@ func round(a *analysis, p roundParams) (*roundResult, error) {
 		return res, nil
 	}
 	res.score(p)
+	res.WorkShare = stats.Finite(res.workShare(baseline, candidate))
 	res.warn(a, p, passes)
 
 	judges := slices.DeleteFunc([]string{p.Baseline, p.Qualification, p.Closing}, func(id string) bool { return id == "" })
@@ -180,7 +183,7 @@ func (res *roundResult) warn(a *analysis, p roundParams, passes map[string]*pass
 	if res.TokenCounts != "recounted" {
 		warn("the token counts are the candidate's own: no self-check recounted them with the baseline's tokenizer")
 	}
-	if share := res.workShare(passes[p.Baseline], passes[p.Candidate]); res.Failed == 0 && share < p.TokenShare-1e-9 {
+	if share := valueOf(res.WorkShare); res.Failed == 0 && len(passes[p.Candidate].repetitions) > 1 && share < p.TokenShare-1e-9 {
 		warn("over all repetitions the candidate wrote %.1f%% of the baseline's tokens, though no request failed in its latency-median one", share*100)
 	}
 	if p.Closing == "" {

@@ -142,12 +142,9 @@ func (res *roundResult) align(a *analysis, p roundParams) error {
 }
 
 // workShare is the candidate's tokens over the baseline's, a repetition, on the
-// eligible prompts. It shows an engine that cuts other prompts short in each
-// repetition, and is NaN for a single one, which leaves no room for that.
+// eligible prompts. It counts every repetition, so it also shows an engine that
+// cuts other prompts short in each.
 func (res *roundResult) workShare(baseline, candidate *pass) float64 {
-	if len(candidate.repetitions) < 2 {
-		return math.NaN()
-	}
 	written := func(p *pass) float64 {
 		tokens := 0
 		for _, request := range res.Requests {

@@ -284,5 +284,10 @@ func TestStoppingEarlyByTurnsIsNoted(t *testing.T) {
 		pass := changed(tiered(candidateMS), func(r *record.Record) { r.Repetition = i + 1 }, "")
 		candidate = append(candidate, changed(pass, func(r *record.Record) { r.CompletionTokens, r.E2E = 0, ms }, tier)...)
 	}
-	newRound(t, candidate).analyse("round", roundOf("")).Has(want{"failed": 0, "warnings/1": contains("75.0% of the baseline's tokens")})
+	newRound(t, candidate).analyse("round", roundOf("")).Has(want{"failed": 0, "work_share": 0.75, "warnings/1": contains("75.0% of the baseline's tokens")})
+}
+
+func TestWritingJustEnoughShowsInTheWorkShare(t *testing.T) {
+	s := newRound(t, changed(tiered(candidateMS), stopAt(99), ""))
+	s.analyse("round", roundOf("")).Has(want{"verdict": "scored", "failed": 0, "work_share": 0.9})
 }

@@ -89,6 +89,11 @@ type pairs struct {
 // pair matches the records by id and repetition. open says that the number of
 // requests was up to the clock, so that one with no match is no fault.
 func pair(ctx context.Context, original, again record.Set, open bool) (*pairs, error) {
+	// The laps of a row are no more independent than its repetitions.
+	rowOf, err := rowIDs(again)
+	if err != nil {
+		return nil, err
+	}
 	type key struct {
 		id         string
 		repetition int
@@ -97,7 +102,7 @@ func pair(ctx context.Context, original, again record.Set, open bool) (*pairs, e
 	// The reproduction is the smaller, so it is the one that is held.
 	var order []key
 	replies := map[key]*[2]*reply{}
-	err := again.Counted(func(r *record.Record) error {
+	err = again.Counted(func(r *record.Record) error {
 		k := key{r.ID, r.Repetition}
 		order, replies[k] = append(order, k), &[2]*reply{replyOf(r)}
 		p.noteTemperature(r.Request)
@@ -114,7 +119,7 @@ func pair(ctx context.Context, original, again record.Set, open bool) (*pairs, e
 	})
 	for _, k := range order {
 		if both := replies[k]; both[1] != nil || !open {
-			p.add(k.id, both[0], cmp.Or(both[1], &reply{}))
+			p.add(rowOf(k.id), both[0], cmp.Or(both[1], &reply{}))
 		}
 	}
 	return p, err

@@ -52,7 +52,7 @@ func (r *Reproduction) recorded(id string) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	rowOf, err := measure.RowIDs(set.Folders[len(set.Folders)-1].Dir)
+	rowOf, err := rowIDs(set)
 	if err != nil {
 		return nil, err
 	}
@@ -66,6 +66,11 @@ func (r *Reproduction) recorded(id string) ([]row, error) {
 		return nil
 	})
 	return rows, err
+}
+
+// rowIDs returns what turns the id of a record in set into its row's.
+func rowIDs(set record.Set) (func(id string) string, error) {
+	return measure.RowIDs(set.Folders[len(set.Folders)-1].Dir)
 }
 
 // stratifier returns the tag by which to spread a sample: the user's, the plan's

@@ -1,9 +1,12 @@
 package reproduce
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -163,6 +166,32 @@ func TestSpeedsOtherThanTheWholeRequests(t *testing.T) {
 		if got, _, why := p.judgeSpeed(c.terms); got != c.want || !strings.Contains(why, c.why) {
 			t.Errorf("%s: got %s (%s), want %s (%s)", name, got, why, c.want, c.why)
 		}
+	}
+}
+
+func TestTheLapsOfARowAreOneRow(t *testing.T) {
+	dir := t.TempDir()
+	w, err := record.NewWriter(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, lap := range []string{"", "#2", "#3", "#4", "#5"} {
+		for _, id := range []string{"a", "b"} {
+			r := record.New(id + lap)
+			r.E2E = time.Second
+			err = errors.Join(err, w.Write(&r))
+		}
+	}
+	if err := errors.Join(err, w.Close(), os.WriteFile(filepath.Join(dir, "observed.json"), []byte(`{"lap_mark": "#"}`), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	set := record.Set{Folders: []record.Folder{{Attempt: 1, Dir: dir}}}
+	p, err := pair(t.Context(), set, set, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, _, why := p.judgeSpeed(terms{Tolerances: usual}); len(p.rows) != 2 || p.same.Weight != 10 || got != NotReproduced {
+		t.Errorf("%g requests on %d rows gave %s (%s); want 10 on 2, and no verdict", p.same.Weight, len(p.rows), got, why)
 	}
 }
 

@@ -101,7 +101,7 @@ func (r *run) foresee(ctx context.Context, f *Forecast, s *Foreseen) error {
 		s.Action, s.moves = Start, true
 		switch {
 		case step.Serve != nil && !r.view.Standalone(s.ID):
-			s.Action, s.moves, s.Because = OnDemand, moved != "", refused
+			s.Action, s.moves, s.Because = OnDemand, waits, refused
 		case !waits && !slices.Contains(r.Redo, s.ID) && r.upToDate(s.ID):
 			s.Action, s.moves = Reuse, false
 		}
@@ -249,8 +249,12 @@ func (r *run) upToDate(id string) bool {
 		return false
 	}
 	last := r.view.Last(id)
-	if r.view.Blocker(id) != "" || last.Is(attest.Skipped) {
+	if r.view.Blocker(id) != "" {
 		return true
+	}
+	if last.Is(attest.Skipped) { // A server that is started on demand is settled either way.
+		wanted, err := r.view.Wanted(id)
+		return err == nil && !wanted
 	}
 	// A failure that the plan allows stands, until something in the step changes.
 	next, err := r.view.Prepare(id, r.Inputs.Path)

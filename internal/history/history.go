@@ -92,6 +92,7 @@ type History struct {
 	// Reproduced is the latest signed outcome of a reproduction, or nil.
 	Reproduced *attest.Reproduction
 
+	applied int // how many entries
 	steps   map[string][]*Attempt
 	repeats map[digest.Digest][]*Attempt // measurements by configuration
 	signed  map[string]digest.Digest
@@ -116,6 +117,7 @@ func New(dir string, entries []*attest.Entry) *History {
 // Apply takes in the ledger's next entry. One that names an attempt that never
 // started is passed over; package attest reports it.
 func (h *History) Apply(e *attest.Entry) {
+	h.applied++
 	for _, f := range e.Files {
 		h.signed[f.Path] = f.Digest
 	}

@@ -69,7 +69,7 @@ func (v *View) Input(id string) (*steps.Input, error) {
 	}
 	in.Hardware = strings.Join(hardware, ", then ")
 	if step.From != nil {
-		origin, err := v.origin(a)
+		origin, err := v.Origin(a)
 		if err != nil {
 			return nil, err
 		}
@@ -78,7 +78,8 @@ func (v *View) Input(id string) (*steps.Input, error) {
 	return in, nil
 }
 
-func (h *History) origin(a *Attempt) (*Origin, error) {
+// Origin reads the [OriginFile] of an s.from step's attempt.
+func (h *History) Origin(a *Attempt) (*Origin, error) {
 	data, err := h.Read(a.Path() + "/" + OriginFile)
 	if err != nil {
 		return nil, err

@@ -18,7 +18,7 @@ type Row struct {
 	steps.Run
 	Kind     string        `json:"kind"`
 	Identity digest.Digest `json:"identity,omitempty"`
-	// Verdict is "pass" or "fail" for a self-check or a gate that counts.
+	// Verdict is "pass" or "fail" for a self-check or a gate that counts, and is not out of date.
 	Verdict string `json:"verdict,omitempty"`
 	Records int    `json:"records,omitempty"`
 	// Served names the attempts that talked to a server's.
@@ -71,7 +71,11 @@ func (v *View) fill(row *Row, a *Attempt) (err error) {
 	if o := a.Outcome; o != nil {
 		row.Records, row.Runtime, row.Hardware, row.Job, row.Node, row.Ended = o.Records, o.Runtime, o.Hardware, o.Job, o.Node, a.Ended.Time
 	}
-	if step := v.Plan.Steps[a.Step]; row.State == StateCounted && (step.Selfcheck != nil || step.Expect != nil) {
+	switch step := v.Plan.Steps[a.Step]; {
+	case row.State != StateCounted:
+	case v.Outdated(a.Step):
+		row.Reason = OutOfDate
+	case step.Selfcheck != nil || step.Expect != nil:
 		row.Verdict = "pass"
 		if row.Reason, err = v.BadVerdict(a.Step); row.Reason != "" {
 			row.Verdict = "fail"

@@ -27,6 +27,7 @@ type View struct {
 	users    map[string][]string    // the steps that talk to each server
 	own      map[string]identity.Parts
 	verdicts map[*Attempt]checkResult // one self-check may judge every step
+	outdated outdated
 }
 
 // With returns the history as plan sees it.
@@ -236,7 +237,8 @@ func (v *View) Clearance(id string) (steps.Clearance, string, error) {
 		judged := v.Counted(checker)
 		if judged == nil || !slices.ContainsFunc(judged.Start.Inputs, func(in attest.Input) bool { return in.Attempt == counted.Attempt }) {
 			last := v.Last(checker)
-			if last != nil && last.Is(attest.Failed) {
+			// One that lost its server may be excused for good, and must not pass for none.
+			if last != nil && (last.Is(attest.Failed) || (last.Is(attest.Interrupted) && !Stopped(last))) {
 				return steps.NotCleared, fmt.Sprintf("the self-check %q did not finish", checker), nil
 			}
 			pending = pending || last == nil || !last.Is(attest.Skipped)
@@ -263,7 +265,7 @@ func (v *View) broughtAlong(a *Attempt) (steps.Clearance, string, error) {
 	case step.Scores != nil:
 		return v.Clearance(step.Scores.Of)
 	case step.From != nil:
-		origin, err := v.origin(a)
+		origin, err := v.Origin(a)
 		if err != nil {
 			return "", "", err
 		}

@@ -27,6 +27,9 @@ type Condition struct {
 
 // Judge holds the evidence against the policy's Template, Allow and Require,
 // and returns every fault. What it cannot evaluate is a fault too.
+//
+// It compares the two plans as JSON. `study verify` goes on to check what takes
+// the graph: that no free step excuses or judges a bound one.
 func (p *Policy) Judge(e Evidence) []Fault {
 	var faults []Fault
 	if p.Template != nil {

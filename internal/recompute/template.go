@@ -3,13 +3,12 @@ package recompute
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
+
+	"github.com/opencontainers/go-digest"
 
 	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/dsl"
-	"github.com/study-tool/study/internal/identity"
 )
 
 // exam is a policy's template, for what a comparison of two plans cannot see.
@@ -30,65 +29,13 @@ func examOf(opts Options) (e exam, err error) {
 	return e, nil
 }
 
-// suites returns the paths of the public suites that the template binds. With
-// them, a signer cannot escape recomputation by leaving one out of the bundle.
-func (e exam) suites() (paths []string) {
-	for _, step := range e.Steps {
-		suite := step.Suite()
-		if suite == nil || suite.File == nil {
-			continue
-		}
-		if file := suite.File; file.Type == dsl.SourceFile && file.Digest != "" && !file.Private {
-			path := file.Path
-			if !filepath.IsAbs(path) {
-				path = filepath.Join(filepath.Dir(e.File), path)
-			}
-			if _, err := os.Stat(path); err == nil {
-				paths = append(paths, path)
-			}
-		}
-	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
-}
-
 func (e exam) frees(paths ...string) bool {
 	return slices.ContainsFunc(e.Free, func(free string) bool { return slices.Contains(paths, free) })
 }
 
-// checkExcuses refuses a `when` or `may_fail` that came in with a free step and
-// leaves a bound one with no result. A server that may fail would otherwise
-// excuse the whole exam, gates and all.
-func (v *verifier) checkExcuses() {
-	view, blamed := v.View, map[string]bool{}
-	for _, id := range view.Order {
-		bound := v.exam.Steps[id] != nil && !v.exam.frees("*", "steps", "steps.*", "steps."+id)
-		if !bound || view.Plan.Steps[id].Serve != nil || view.Counted(id) != nil {
-			continue
-		}
-		blame := func(step, field string, differs bool) {
-			path := "steps." + step + "." + field
-			if differs && !blamed[path] && !v.exam.frees(path, "steps.*."+field) {
-				blamed[path] = true
-				v.Faults = append(v.Faults, attest.Fault{
-					Code: attest.TemplateDiffers, Path: path,
-					Message: fmt.Sprintf("it is not the template's, and leaves %q with no result", id),
-					Hint:    "a free step cannot excuse the others, unless template.free names this very path",
-				})
-			}
-		}
-		for at := id; at != ""; at = view.Blocker(at) {
-			step, want := view.Plan.Steps[at], v.exam.step(at)
-			blame(at, "when", step.When != "" && step.When != want.When)
-			if last := view.Last(at); last != nil && last.Is(attest.Skipped) && step.Serve == nil {
-				break // Its condition is the whole cause.
-			}
-			blame(at, "may_fail", step.MayFail && !want.MayFail)
-			if server := identity.ServerOf(step); server != "" {
-				blame(server, "may_fail", view.Plan.Steps[server].MayFail && !v.exam.step(server).MayFail)
-			}
-		}
-	}
+// binds reports whether the template has a step, and does not leave all of it free.
+func (e exam) binds(id string) bool {
+	return e.Steps[id] != nil && !e.frees("*", "steps", "steps.*", "steps."+id)
 }
 
 // step returns an empty step for one that the template lacks.
@@ -97,4 +44,30 @@ func (e exam) step(id string) *dsl.Step {
 		return step
 	}
 	return &dsl.Step{}
+}
+
+// checkPublished demands the public suites and imports that the template binds.
+// A run always keeps them, and without one its records could be anything.
+func (v *verifier) checkPublished() {
+	public, private := map[digest.Digest]bool{}, map[digest.Digest]bool{}
+	for _, step := range v.exam.Steps {
+		for field, source := range step.Sources() {
+			private[source.Digest] = private[source.Digest] || source.Private
+			if source.Digest != "" && len(source.Files) == 0 && (field == "suite.file" || field == "file") {
+				public[source.Digest] = true
+			}
+		}
+	}
+	for _, id := range v.View.Order {
+		for field, source := range v.View.Plan.Steps[id].Sources() {
+			if d := source.Digest; public[d] && !private[d] && v.history.Stored(d) == "" && v.inputs.locate(source) == "" {
+				delete(public, d)
+				v.Faults = append(v.Faults, attest.Fault{
+					Code: attest.FileMissing, Path: "steps." + id + "." + field,
+					Message: "the template makes this file public, but the bundle lacks it",
+					Hint:    "--input PATH supplies it, so that the records can be held to it",
+				})
+			}
+		}
+	}
 }

@@ -3,10 +3,12 @@ package recompute_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/e2e"
 	"github.com/study-tool/study/internal/e2e/forge"
 	"github.com/study-tool/study/internal/prepare"
 	"github.com/study-tool/study/internal/recompute"
@@ -14,14 +16,16 @@ import (
 	"github.com/study-tool/study/steps"
 )
 
-func TestATemplateSuppliesTheSuiteThatAForgerLeftOut(t *testing.T) {
+func TestATemplateDemandsTheFilesThatAForgerLeftOut(t *testing.T) {
 	prefix, dir := filepath.Join(t.TempDir(), "lab"), t.TempDir()
 	check(t, attest.GenerateKey(prefix, nil))
 	signer, err := attest.LoadSigner(prefix+".key", nil)
 	check(t, err)
 	check(t, forge.Forgery{
 		Plan: func(_ int, plan *dsl.Plan) {
-			check(t, os.Remove(filepath.Join(dir, "plans/1/inputs", plan.Steps["b"].Suite().File.Digest.Encoded())))
+			for _, source := range []*dsl.Source{plan.Steps["b"].Suite().File, plan.Steps["earlier"].Records.File} {
+				check(t, os.Remove(filepath.Join(dir, "plans/1/inputs", source.Digest.Encoded())))
+			}
 		},
 		Derived: both(rewrite("b", "scores.jsonl", `\[0,1\]`, `[1,1]`), on("b", func(job *steps.Job) error {
 			job.Suite = "" // So that the result follows from those scores.
@@ -37,8 +41,54 @@ func TestATemplateSuppliesTheSuiteThatAForgerLeftOut(t *testing.T) {
 	opts.Policy.Template = &attest.Template{File: "testdata/studies/exam.jsonnet", Free: []string{"steps.model"}}
 	opts.Template, err = prepare.Template(t.Context(), opts.Policy.Template)
 	check(t, err)
-	report, err = recompute.Verify(t.Context(), dir, opts)
-	if check(t, err); report.OK || report.Faults[0].Code != recompute.RecomputeDiffers {
-		t.Errorf("under the template, the faults are %v", report.Faults)
+	wantFaults(t, dir, opts, "file_missing steps.earlier.file", "file_missing steps.probe.suite.file")
+	opts.Inputs = []string{"testdata/studies"}
+	wantFaults(t, dir, opts, "recompute_differs steps/b/1/result.json", "recompute_differs steps/b/1/scores.jsonl")
+}
+
+func wantFaults(t *testing.T, dir string, opts recompute.Options, want ...string) {
+	t.Helper()
+	report, err := recompute.Verify(t.Context(), dir, opts)
+	check(t, err)
+	var got []string
+	for _, f := range report.Faults {
+		got = append(got, f.Code+" "+f.Path)
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the faults are %q; want %q\n%v", got, want, report.Faults)
+	}
+}
+
+func TestATemplateHoldsBorrowedRecordsToTheirBundle(t *testing.T) {
+	u := e2e.NewUser(t)
+	u.Study(0, "keygen", "lab")
+	u.Write("rows.jsonl", `{"id": "1", "e2e_ms": 5, "scores": {"right": 1}}`+"\n"+`{"id": "2", "e2e_ms": 6, "scores": {"right": 1}}`)
+	u.Write("record.jsonnet", `local s = import 'study.libsonnet';
+s.study({ steps: { best: s.records({ file: 'rows.jsonl' }) } })`)
+	u.Write("exam.jsonnet", `local s = import 'study.libsonnet';
+s.study({ steps: { record: s.from({ bundle: 'record', step: 'best', key: 'lab.pub' }) } })`)
+	for _, name := range []string{"record", "exam"} {
+		u.Study(0, "run", name+".jsonnet", "--dir", name, "--sign-key", "lab.key")
+	}
+	signer, err := attest.LoadSigner(u.Path("lab.key"), nil)
+	check(t, err)
+	opts := recompute.Options{Policy: attest.TrustKeys(signer.Public())}
+	opts.Policy.Template = &attest.Template{File: u.Path("exam.jsonnet")}
+	opts.Template, err = prepare.Template(t.Context(), opts.Policy.Template)
+	check(t, err)
+	wantFaults(t, u.Path("exam"), opts)
+
+	for name, weaken := range map[string]edit{
+		"slower":       editing("record", func(all records) records { all[0].E2E *= 2; return all }),
+		"scored lower": rewrite("record", "scores.jsonl", `\[1,1\]`, `[0,1]`),
+		"not cleared":  rewrite("record", "origin.json", `unchecked`, `not_cleared`),
+		"other counts": rewrite("record", "source.json", `"requests": 2`, `"requests": 3`),
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			check(t, forge.Forgery{Observed: weaken}.Sign(t.Context(), u.Path("exam"), dir, signer))
+			wantFaults(t, dir, recompute.Options{Policy: attest.TrustKeys(signer.Public())})
+			wantFaults(t, dir, opts, "records_mismatch steps/record/1")
+		})
 	}
 }

@@ -167,7 +167,7 @@ func (v *verifier) run(ctx context.Context) (err error) {
 	if v.exam, err = examOf(v.opts); err != nil {
 		return err
 	}
-	if v.inputs, err = findInputs(ctx, v.history, slices.Concat(v.opts.Inputs, v.exam.suites()), v.damaged); err != nil {
+	if v.inputs, err = findInputs(ctx, v.history, v.opts.Inputs, v.damaged); err != nil {
 		return err
 	}
 	view, err := v.replay()
@@ -184,6 +184,10 @@ func (v *verifier) run(ctx context.Context) (err error) {
 	if err := v.recompute(ctx); err != nil {
 		return err
 	}
+	if err := v.checkLent(ctx); err != nil {
+		return err
+	}
+	v.checkPublished()
 	v.checkEnd()
 	v.findConditions()
 	if !v.opts.Offered {

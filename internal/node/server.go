@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"strconv"
 	"time"
 
@@ -86,6 +87,10 @@ func (s *instance) hint(err error) string {
 func (s *instance) launch(ctx context.Context, a *attempt) error {
 	command, err := s.command()
 	if err != nil {
+		return err
+	}
+	// A fresh server must not find what the last one left, or it could replay its replies.
+	if err := os.RemoveAll(filepath.Join(s.Dir, OutDir)); err != nil {
 		return err
 	}
 	spec, err := a.specOf(&s.plan.Container, &s.Program, s.Dir, s.log)

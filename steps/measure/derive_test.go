@@ -114,6 +114,10 @@ func TestImportedRecords(t *testing.T) {
 		t.Errorf("with a record that the suite lacks: %v", err)
 	}
 
+	r = measure(t, imported(t, `{"id":"1","scores":{"kit":1}} {"id":"2","status":"error"}
+{"id":"3","status":"error","scores":{"kit":1}} {"id":"4","status":"unsupported","scores":{"kit":1}}`))
+	expect(t, "failed, whatever its score", []any{r.Scores}, `[{"kit":0.25}]`)
+
 	r = measure(t, imported(t, `{"id":"bare"}`))
 	expect(t, "no times", []any{r.Throughput, r.Occupancy.Mean}, `[{"seconds":null,"requests_per_s":null,"output_tok_s":null},null]`)
 }

@@ -78,6 +78,9 @@ func (t *tally) add(r *record.Record, counted bool) error {
 		t.unscored++
 	}
 	for name, score := range r.Scores {
+		if r.Status != record.OK { // It is wrong, whatever score came with it.
+			score.Got = 0
+		}
 		sum := t.scores[name]
 		t.scores[name] = record.Score{Got: sum.Got + score.Got, Of: sum.Of + score.Of}
 	}

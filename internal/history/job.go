@@ -42,8 +42,8 @@ func (v *View) Declare(id string) (*attest.Start, error) {
 	}, nil
 }
 
-// Prepare works out what a step's next attempt is given, and its identity. The
-// step must have no [View.Blocker].
+// Prepare works out what a step's next attempt is given, and its identity. Such
+// an attempt may start only if the step has no [View.Blocker].
 func (v *View) Prepare(id string, locate Locator) (*Prepared, error) {
 	start, err := v.Declare(id)
 	if err != nil {

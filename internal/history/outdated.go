@@ -29,14 +29,14 @@ func (v *View) Outdated(id string) bool {
 	}
 	stale, known := v.outdated.steps[id]
 	if !known {
-		stale = v.Blocker(id) != "" || v.readsOther(counted)
+		stale = !v.current(counted) || slices.ContainsFunc(counted.Start.Inputs, func(in attest.Input) bool { return v.Outdated(in.Step) })
 		v.outdated.steps[id] = stale
 	}
 	return stale
 }
 
-func (v *View) readsOther(a *Attempt) bool {
+// current reports whether the step's next attempt would have a's identity.
+func (v *View) current(a *Attempt) bool {
 	next, err := v.Prepare(a.Step, func(*dsl.Source) string { return "" })
-	return err != nil || next.Start.Identity != a.Start.Identity ||
-		slices.ContainsFunc(next.Start.Inputs, func(in attest.Input) bool { return v.Outdated(in.Step) })
+	return err == nil && next.Start.Identity == a.Start.Identity
 }

@@ -90,11 +90,13 @@ func (v *View) Settled(id string) bool {
 	if step.Serve != nil && !v.Standalone(id) {
 		return true
 	}
-	if v.Counted(id) != nil { // What it was made from must still be there.
-		return step.Serve != nil || v.Blocker(id) == ""
+	if counted := v.Counted(id); counted != nil {
+		// What it was made from must still be there; what only let it start need not.
+		return step.Serve != nil || v.Blocker(id) == "" || v.current(counted)
 	}
 	if blocker := v.Blocker(id); blocker != "" {
-		if _, err := v.Wanted(blocker); err != nil {
+		// A server whose condition cannot be evaluated has failed, though it counts as settled.
+		if _, err := v.Wanted(blocker); err != nil && v.Plan.Steps[blocker].Serve != nil {
 			return v.MayFail(id) || v.MayFail(blocker)
 		}
 		return v.Settled(blocker) || (v.MayFail(id) && v.Last(blocker) != nil)
@@ -158,7 +160,11 @@ func (v *View) Problems(ids []string) ([]Problem, error) {
 		if err != nil {
 			return nil, err
 		}
-		if bad != "" && !v.Plan.Steps[id].MayFail {
+		switch {
+		case bad == "" || v.Plan.Steps[id].MayFail:
+		case v.Outdated(id):
+			problems = append(problems, Problem{Step: id, Reason: OutOfDate})
+		default:
 			problems = append(problems, Problem{Step: id, Reason: bad, BadVerdict: true})
 		}
 	}

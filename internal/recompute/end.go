@@ -36,20 +36,17 @@ func (v *verifier) checkEnd() {
 // checkCurrent makes sure that an attempt answers the last plan, on the inputs
 // that count now.
 func (v *verifier) checkCurrent(a *history.Attempt) {
-	next, err := v.View.Prepare(a.Step, v.inputs.locate)
-	if err != nil {
-		v.fault(ResultStale, a.Path(), "%v", err)
-		return
-	}
-	changes := identity.Diff(a.Parts(), next.Parts(), a.Step, identity.ServerOf(next.Job.Step))
-	if len(changes) == 0 {
-		return
-	}
-	code := ResultStale
-	if !v.Complete && history.Refreshable(next.Job.Step) && a.Parts().Own().Digest() == next.Parts().Own().Digest() {
+	step, code := v.View.Plan.Steps[a.Step], ResultStale
+	own, err := v.View.Own(a.Step)
+	if err == nil && !v.Complete && history.Refreshable(step) && a.Parts().Own().Digest() == own.Digest() {
 		code = StepIncomplete // A resume will run it again.
 	}
-	v.fault(code, a.Path(), "its result is not for the last plan and its inputs: %s", &history.Supersession{Changes: changes})
+	next, err := v.View.Prepare(a.Step, v.inputs.locate)
+	if err != nil {
+		v.fault(code, a.Path(), "%v", err)
+	} else if changes := identity.Diff(a.Parts(), next.Parts(), a.Step, identity.ServerOf(step)); len(changes) > 0 {
+		v.fault(code, a.Path(), "its result is not for the last plan and its inputs: %s", &history.Supersession{Changes: changes})
+	}
 }
 
 // checkReproduction counts a signed reproduction's verdicts like any other.

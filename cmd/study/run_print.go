@@ -47,7 +47,7 @@ func printRun(c *cli.Context, dir, verifyFlags string, r *runner.Result) (err er
 			Ran: append([]string{}, r.Ran...), Reused: append([]string{}, r.Reused...), Measured: r.Measured, Problems: problems,
 		}
 		if !view.Blinded() {
-			current := slices.DeleteFunc(slices.Clone(view.Order), func(id string) bool { return !r.Complete && screen.Outdated(view, id) })
+			current := slices.DeleteFunc(slices.Clone(view.Order), func(id string) bool { return !r.Complete && view.Outdated(id) })
 			if out.Results, err = view.Results(current); err != nil {
 				return err
 			}

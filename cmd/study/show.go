@@ -7,7 +7,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/study-tool/study/internal/history"
-	"github.com/study-tool/study/internal/screen"
 	"github.com/study-tool/study/internal/text"
 	"github.com/study-tool/study/steps"
 )
@@ -30,8 +29,8 @@ func showResult(_ *cli.Context, b *opened, id string, a *history.Attempt) error 
 		if a = b.Counted(id); a == nil {
 			return b.missing(id)
 		}
-		if screen.Outdated(b.View, id) {
-			fmt.Fprintf(os.Stderr, "%s is %s\n", a.Name(), screen.OutOfDate)
+		if b.View.Outdated(id) {
+			fmt.Fprintf(os.Stderr, "%s is %s\n", a.Name(), history.OutOfDate)
 		}
 	}
 	result, err := b.Read(a.Path() + "/" + steps.ResultFile)

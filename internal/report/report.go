@@ -13,7 +13,6 @@ import (
 	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/history"
 	"github.com/study-tool/study/internal/report/page"
-	"github.com/study-tool/study/internal/screen"
 	"github.com/study-tool/study/steps"
 )
 
@@ -75,7 +74,7 @@ func newBuilder(s *Source) (b *builder, err error) {
 		}
 	}
 	for id := range b.counted {
-		b.stale[id] = !s.complete && screen.Outdated(s.view, id)
+		b.stale[id] = !s.complete && s.view.Outdated(id)
 	}
 	return b, nil
 }

@@ -23,8 +23,8 @@ func Figures(w io.Writer, view *history.View) error {
 	for _, id := range view.Order {
 		switch step := view.Plan.Steps[id]; {
 		case step.Analyze == nil || view.Counted(id) == nil:
-		case Outdated(view, id):
-			s.lines = append(s.lines, []string{id, OutOfDate})
+		case view.Outdated(id):
+			s.lines = append(s.lines, []string{id, history.OutOfDate})
 		default:
 			if err := s.read(id, step.Analyze); err != nil {
 				return fmt.Errorf("the result of %q: %w", id, err)

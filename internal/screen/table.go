@@ -79,7 +79,7 @@ func (s *screen) measurements() ([][]string, error) {
 	scores := map[string]bool{}
 	for _, id := range s.view.Order {
 		step := s.view.Plan.Steps[id]
-		if !step.HasRecords() || step.Kind == dsl.KindProbe || s.view.Counted(id) == nil || Outdated(s.view, id) {
+		if !step.HasRecords() || step.Kind == dsl.KindProbe || s.view.Counted(id) == nil || s.view.Outdated(id) {
 			continue
 		}
 		if s.summaries[id] == nil {

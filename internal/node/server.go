@@ -200,7 +200,7 @@ func (s *instance) loss() error {
 	err := exitError("the server", s.status, s.log)
 	hint := fault.HintOf(err)
 	if cause, advice := serve.Diagnose(s.plan, s.log.Bytes()); cause != "" {
-		err, hint = fmt.Errorf("the server exited with status %d: %s", s.status, cause), advice
+		err, hint = fmt.Errorf("the server %s: %s", exited(s.status), cause), advice
 	}
 	s.failure = fault.New(fault.Failed, "%w", lostError(err.Error())).WithHint("%s", hint)
 	return s.failure

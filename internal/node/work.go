@@ -105,8 +105,18 @@ func (n *Node) runToEnd(ctx context.Context, spec *sandbox.Spec) (int, error) {
 	return status, errors.Join(err, container.Stop(stopGrace))
 }
 
+// crashes names the statuses that stand for a signal of a program's own making.
+var crashes = map[int]string{128 + 4: "an illegal instruction", 128 + 6: "it aborted", 128 + 11: "a segmentation fault"}
+
+func exited(status int) string {
+	if crash := crashes[status]; crash != "" {
+		return fmt.Sprintf("exited with status %d (%s)", status, crash)
+	}
+	return fmt.Sprintf("exited with status %d", status)
+}
+
 func exitError(what string, status int, log *attemptLog) error {
-	err := fault.New(fault.Failed, "%s", strings.TrimSuffix(fmt.Sprintf("%s exited with status %d: %s", what, status, log.LastLine()), ": "))
+	err := fault.New(fault.Failed, "%s", strings.TrimSuffix(fmt.Sprintf("%s %s: %s", what, exited(status), log.LastLine()), ": "))
 	if status == 128+9 {
 		return err.WithHint("it was killed, most often for want of memory; see `memory` in the study")
 	}
@@ -136,8 +146,10 @@ func (r *eventReader) Write(p []byte) (int, error) {
 		case json.Unmarshal(line, &e) != nil:
 			fmt.Fprintf(r.stray, "%s\n", line)
 		case e.Error != "":
-			r.failure = e
-			fmt.Fprintln(r.stray, e.Error)
+			// That we stopped it is no news, and would hide a dead server's last words.
+			if r.failure = e; e.Code != fault.Interrupted {
+				fmt.Fprintln(r.stray, e.Error)
+			}
 		case e.Again:
 			r.again = true
 		default:

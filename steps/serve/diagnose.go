@@ -52,8 +52,12 @@ func Diagnose(s *dsl.Serve, log []byte) (cause, hint string) {
 	}
 	line := regexp.MustCompile(`\b\w+(?:Error|Exception): .+`).Find(log)
 	if line == nil {
-		log = bytes.TrimSpace(log)
-		line = log[bytes.LastIndexByte(log, '\n')+1:]
+		// A crash can cut the last line off after its timestamp.
+		for next := range bytes.Lines(log) {
+			if bytes.ContainsFunc(next, unicode.IsLetter) {
+				line = next
+			}
+		}
 	}
 	if len(line) == 0 {
 		return "", ""

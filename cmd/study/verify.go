@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -104,10 +103,6 @@ func printVerified(c *cli.Context, report *recompute.Report) (err error) {
 
 // verified checks the named bundle. Its folder lasts until cleanup is called.
 func verified(c *cli.Context, name string, opts recompute.Options) (_ *recompute.Report, cleanup func(), err error) {
-	if os.Getenv("GOGC") == "" {
-		// What a recomputation keeps has few pointers, so collecting sooner costs no time.
-		defer debug.SetGCPercent(debug.SetGCPercent(50))
-	}
 	dir, cleanup, err := archive.Open(c.Context, name)
 	if refusal := (*archive.Refusal)(nil); errors.As(err, &refusal) {
 		return recompute.Refused(refusal.Fault), func() {}, nil

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // decoder reads stored lines into one Record that it reuses. It takes members
@@ -16,7 +17,7 @@ import (
 // JSON reader sees the same record.
 type decoder struct {
 	scanner
-	skipChunks, skipText, countChunks bool
+	skipChunks, skipText, countChunks, lendText bool
 
 	record Record
 	chunks []time.Duration
@@ -24,6 +25,7 @@ type decoder struct {
 	budget int
 	// Keeping an id must not keep a block of replies alive.
 	ids, hashes, texts arena
+	lent               []byte
 	request            json.RawMessage
 	tagSets            map[string]map[string]string
 }
@@ -94,9 +96,9 @@ func (d *decoder) member(key []byte) (field int) {
 	case "shared_reads":
 		r.SharedReads, field = d.count(), 17
 	case "text":
-		r.Text, field = d.reply(), 18
+		r.Text, field = d.reply(d.lendText), 18
 	case "reasoning":
-		r.Reasoning, field = d.reply(), 19
+		r.Reasoning, field = d.reply(false), 19
 	case "answers":
 		r.Answers, field = readMap(d, d.answer), 20
 	case "gaps_us", "gaps_ns":
@@ -123,12 +125,19 @@ func (d *decoder) time(unit time.Duration) time.Duration {
 	return time.Duration(d.integer(0, int64(maxTime/unit))) * unit
 }
 
-func (d *decoder) reply() string {
+func (d *decoder) reply(lend bool) string {
 	if d.skipText {
 		d.scanner.skipText()
 		return ""
 	}
-	return d.texts.string(d.text())
+	text := d.text()
+	if !lend {
+		return d.texts.string(text)
+	}
+	if unsafe.SliceData(text) == unsafe.SliceData(d.scratch) { // The next string with an escape would overwrite it.
+		d.scratch, d.lent = d.lent, d.scratch
+	}
+	return unsafe.String(unsafe.SliceData(text), len(text))
 }
 
 func (d *decoder) gaps(unit time.Duration) []time.Duration {

@@ -122,6 +122,23 @@ func TestRoundTrip(t *testing.T) {
 	equal(t, got, want)
 }
 
+func TestLentTextOutlastsTheRestOfItsLine(t *testing.T) {
+	var records []Record
+	for i, text := range []string{"plain", "two\nlines", "", "a \"quote\"", "one\tmore"} {
+		r := try(fmt.Sprint(i), 1, 1)
+		r.Text, r.Reasoning = text, "thought\nwith escapes"
+		records = append(records, r)
+	}
+	set, n := setOf(write(t, t.TempDir(), records...)), 0
+	set.LendText = true
+	check(t, set.Counted(func(r *Record) error {
+		equal(t, r.Text+r.Reasoning, records[n].Text+records[n].Reasoning)
+		n++
+		return nil
+	}))
+	equal(t, n, len(records))
+}
+
 func TestCommonToolsReadASegment(t *testing.T) {
 	dir := write(t, t.TempDir(), full())
 	lines, err := exec.Command(testenv.Program(t, "zstd"), "-dc", segmentPath(dir, 1)).Output()

@@ -18,7 +18,7 @@ type Folder struct {
 
 // Set is the records of a step, which may lie in several attempts.
 //
-// A pass hands out one Record again and again. Its strings may be kept, and so
+// A pass hands out one Record again and again. Its strings, unless lent, may be kept, and so
 // may Request, Answers and Tags, which must not be changed; Chunks, ChunkTokens
 // and Scores are overwritten. Some faults show only at the end of a pass, so
 // nothing gathered from one that returns an error may be used.
@@ -34,6 +34,8 @@ type Set struct {
 	SkipChunks, SkipText bool
 	// CountChunks gives Chunks and ChunkTokens their lengths, and zeros for values.
 	CountChunks bool
+	// LendText spares copying Text, which is then overwritten like Chunks.
+	LendText bool
 }
 
 // Counted calls fn for the latest try of each id and repetition, in the order
@@ -101,7 +103,7 @@ type place struct {
 }
 
 func (s Set) each(fn func(*Record, place) error) error {
-	d := &decoder{skipChunks: s.SkipChunks, skipText: s.SkipText, countChunks: s.CountChunks}
+	d := &decoder{skipChunks: s.SkipChunks, skipText: s.SkipText, countChunks: s.CountChunks, lendText: s.LendText}
 	var at place
 	for i, folder := range s.Folders {
 		paths, err := segments(folder.Dir)

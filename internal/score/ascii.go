@@ -1,9 +1,10 @@
 package score
 
 import (
-	"bytes"
 	"encoding/binary"
+	"strings"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // A spelling gives each byte its tidy form in the low byte, and sets isBlank
@@ -31,12 +32,9 @@ func spell(shift uint16) (s spelling) {
 // tidyASCII is tidy in one pass, for the plain text that most replies are. It
 // takes eight bytes at once where they need no more than their case changed, and
 // never branches on a single space, whose place no processor can predict.
-func tidyASCII(s string, as *spelling) (string, bool) {
-	var room [2048]byte
-	out := room[:]
-	if len(s) > len(out) {
-		out = make([]byte, len(s))
-	}
+//
+// The result lies in out, which is as long as s and must not change while it is used.
+func tidyASCII(out []byte, s string, as *spelling) (string, bool) {
 	n, seen, before := 0, uint16(0), uint16(isBlank)
 	fold := ones * uint64(as['A']-'A')
 	for len(s) > 0 {
@@ -61,5 +59,5 @@ func tidyASCII(s string, as *spelling) (string, bool) {
 	if seen&utf8.RuneSelf != 0 {
 		return "", false
 	}
-	return string(bytes.TrimSuffix(out[:n], []byte{' '})), true
+	return strings.TrimSuffix(unsafe.String(unsafe.SliceData(out), n), " "), true
 }

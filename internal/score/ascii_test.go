@@ -19,8 +19,8 @@ func TestTheFastPathTidiesAsTheSlowOneDoes(t *testing.T) {
 			}
 		}
 		s := string(text)
-		if want := tidyUnicode(s); tidy(s) != want || folding.canonical(s) != foldCase(want) {
-			t.Fatalf("%q gives %q and %q, want %q", s, tidy(s), folding.canonical(s), want)
+		if want := tidyUnicode(s); tidy(s) != want || folding.canonical(make([]byte, len(s)), s) != foldCase(want) {
+			t.Fatalf("%q gives %q and %q, want %q", s, tidy(s), folding.canonical(make([]byte, len(s)), s), want)
 		}
 	}
 }

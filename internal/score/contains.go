@@ -2,7 +2,9 @@ package score
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/study-tool/study/internal/record"
 	"github.com/study-tool/study/internal/suite"
@@ -29,20 +31,27 @@ func (s *contains) Score(row *suite.Row, r *record.Record) (map[string]record.Sc
 	if s.WholeWords {
 		holds = containsWord
 	}
-	got, found := s.canonical(reply(r)), 0
+	room := rooms.Get().(*[]byte)
+	defer rooms.Put(room)
+	*room = slices.Grow((*room)[:0], len(r.Text))[:len(r.Text)]
+	got, found := s.canonical(*room, reply(r)), 0
 	for _, answer := range answers {
-		if holds(got, s.canonical(answer)) {
+		if holds(got, s.canonical(make([]byte, len(answer)), answer)) {
 			found++
 		}
 	}
 	return verdict("contains", r, found == len(answers) || found > 0 && !s.All), nil
 }
 
-func (s *contains) canonical(text string) string {
+// rooms holds the buffers in which replies are tidied.
+var rooms = sync.Pool{New: func() any { return new([]byte) }}
+
+// canonical may build its result in room, which is as long as text.
+func (s *contains) canonical(room []byte, text string) string {
 	if !s.IgnoreCase {
 		return tidy(text)
 	}
-	if plain, ok := tidyASCII(text, &lowerCase); ok {
+	if plain, ok := tidyASCII(room, text, &lowerCase); ok {
 		return plain
 	}
 	return foldCase(tidyUnicode(text))

@@ -71,7 +71,7 @@ func reply(r *record.Record) string {
 // tidy evens out what a reader would not notice: composed accents, curly
 // quotes and runs of white space.
 func tidy(s string) string {
-	if plain, ok := tidyASCII(s, &asWritten); ok {
+	if plain, ok := tidyASCII(make([]byte, len(s)), s, &asWritten); ok {
 		return plain
 	}
 	return tidyUnicode(s)

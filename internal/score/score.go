@@ -20,7 +20,8 @@ import (
 type Scorer interface {
 	// Score gives a failed request 0 out of what an answered one is out of. The
 	// error is for a row that cannot be scored, whatever the reply, so an empty
-	// record finds it before anything is sent. It quotes only the row's id.
+	// record finds it before anything is sent. It quotes only the row's id, and
+	// keeps nothing of the record.
 	Score(*suite.Row, *record.Record) (map[string]record.Score, error)
 }
 

@@ -57,6 +57,9 @@ func (d *Durations) tally(n int64, sum float64, least, most time.Duration) {
 func (d *Durations) add(value time.Duration, times int64) {
 	at := uint64(value+500) / 1000
 	if !d.counting || value < 0 || at >= countedBelow {
+		if len(d.listed) == cap(d.listed) { // append grows a long list by only a quarter.
+			d.listed = slices.Grow(d.listed, len(d.listed))
+		}
 		d.listed = append(d.listed, value)
 		return
 	}

@@ -93,6 +93,7 @@ type reader struct {
 	columns map[string]column
 	order   []string
 	count   int
+	current fields
 }
 
 // column is the two readings of a name in the file.

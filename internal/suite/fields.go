@@ -79,7 +79,8 @@ func (r *reader) row(in *table.Row) (*Row, error) {
 
 // gather applies Options.Fields, and refuses two spellings of one name.
 func (r *reader) gather(in *table.Row) (*fields, error) {
-	f := &fields{Row: in, claimed: r.claimed, left: make([]field, 0, len(in.Fields))}
+	f := &r.current
+	*f = fields{Row: in, claimed: r.claimed, left: f.left[:0]}
 	if in.Bare {
 		f.left = append(f.left, field{column{"prompt", "prompt"}, in.Fields[0].Value})
 		return f, nil

@@ -17,8 +17,8 @@ const (
 	maxListedGaps = 1 << 20
 	// maxCachedRows bounds the tables that an analysis keeps between methods.
 	maxCachedRows = 500_000
-	// maxReservedRows bounds the memory set aside on the word of a signed count.
-	maxReservedRows = 2_000_000
+	// These bound the memory set aside on the word of a signed count and a first record.
+	maxReservedRows, maxReservedScores = 2_000_000, 4
 	// legacyWindow names a column that no parameter can name by accident.
 	legacyWindow = "window_tok_s, legacy"
 )
@@ -140,7 +140,11 @@ func (b *tableBuilder) add(r *record.Record) {
 		c.values = append(c.values, value)
 	}
 	for name, score := range r.Scores {
-		b.scores[name] = append(b.scores[name], scored{at, scoreOf(r, score)})
+		all := b.scores[name]
+		if at == 0 && len(r.Scores) <= maxReservedScores {
+			all = make([]scored, 0, cap(b.rows))
+		}
+		b.scores[name] = append(all, scored{at, scoreOf(r, score)})
 	}
 	if !ok && len(r.Scores) == 0 {
 		b.unscored = append(b.unscored, at)

@@ -35,7 +35,7 @@ func Audit(ctx context.Context, job *steps.Job, out steps.Output) error {
 	if err != nil {
 		return err
 	}
-	defer audit.Suite.Close()
+	defer audit.Close()
 	if step.Kind == dsl.KindProbe {
 		if err := input.Own(job).All(audit.See); err != nil {
 			return err

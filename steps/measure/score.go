@@ -23,8 +23,9 @@ func scoreAll(job *steps.Job, out steps.Output, set record.Set, suite *dsl.Suite
 	}
 	rows := new(load.Table)
 	defer rows.Close()
+	find := rows.Get
 	if t.audit != nil {
-		rows = &t.audit.Suite
+		find = t.audit.Row
 	} else if err := input.Rows(job.Suite, suite, rows.Add); err != nil {
 		return err
 	}
@@ -32,9 +33,10 @@ func scoreAll(job *steps.Job, out steps.Output, set record.Set, suite *dsl.Suite
 	if err != nil {
 		return err
 	}
+	set.LendText = true
 	return writeScores(file, func(w *record.ScoreWriter) error {
 		return set.All(func(r *record.Record, counted bool) error {
-			row, err := rows.Get(plan.RowID(r.ID))
+			row, err := find(plan.RowID(r.ID))
 			switch {
 			case err != nil:
 				return err

@@ -28,9 +28,9 @@ func mismatch(format string, args ...any) error {
 type Audit struct {
 	m *dsl.Measure
 	*roster
-	// Suite holds the rows of a measurement that has a scorer, which spares
-	// scoring a second reading. It must be closed.
-	Suite    Table
+	// suite holds the rows of a measurement that has a scorer, which spares
+	// scoring a second reading.
+	suite    Table
 	attempts []int
 	// sent is by repetition; it holds the records that count, and how far down
 	// the queue the last of them stood.
@@ -46,7 +46,7 @@ type busy struct {
 }
 
 // NewAudit reads the suite, if the job has it. Without it, only the subset and
-// the counts can be checked.
+// the counts can be checked. An Audit must be closed.
 func NewAudit(job *steps.Job) (_ *Audit, err error) {
 	observed, err := ReadObserved(job.Dir)
 	if err != nil {
@@ -55,10 +55,10 @@ func NewAudit(job *steps.Job) (_ *Audit, err error) {
 	a := &Audit{m: job.Step.Measure, spans: map[[2]int]*busy{}}
 	defer func() {
 		if err != nil {
-			a.Suite.Close()
+			a.Close()
 		}
 	}()
-	keep := a.Suite.Add
+	keep := a.suite.Add
 	if a.m.Score == nil || job.Step.Kind != dsl.KindMeasure {
 		keep = func(*suite.Row) error { return nil }
 	}
@@ -78,6 +78,19 @@ func NewAudit(job *steps.Job) (_ *Audit, err error) {
 	a.sent = make([]struct{ count, reach int }, a.m.Repetitions+1)
 	return a, nil
 }
+
+// Row returns the planned row with this id, or nil. The measurement must have a
+// scorer, and the job its suite.
+func (a *Audit) Row(id string) (*suite.Row, error) {
+	row, ok := a.rows[a.key(id)]
+	if !ok {
+		return nil, nil
+	}
+	return a.suite.getAt(id, int(row.place))
+}
+
+// Close frees the rows.
+func (a *Audit) Close() { a.suite.Close() }
 
 // See takes each try, in the order of [record.Set.All].
 func (a *Audit) See(r *record.Record, counted bool) error {

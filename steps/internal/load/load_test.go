@@ -30,22 +30,26 @@ func TestTableBeyondMemory(t *testing.T) {
 			Extra:     map[string]json.RawMessage{"kwargs": json.RawMessage("null")},
 		}
 	}
-	packed := newPackedTable()
-	packed.data = packed.data[:packedBytes-5000]
-	table := Table{size: memoryForRows - 20000, packed: packed}
+	var table Table
 	defer table.Close()
+	if err := table.Add(&suite.Row{ID: "large", Prompt: strings.Repeat("x", packedBytes-5000)}); err != nil {
+		t.Fatal(err)
+	}
 	for i := range 1000 {
 		if err := table.Add(row(i)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if len(table.memory) == 0 || table.disk.count < 900 {
-		t.Fatalf("%d rows are in memory", len(table.memory))
+	if len(table.packed.ends) < 20 || table.disk.count < 900 {
+		t.Fatalf("%d rows are in memory", len(table.packed.ends))
 	}
 	for _, i := range rand.New(rand.NewPCG(1, 2)).Perm(1100) {
 		got, err := table.Get(strconv.Itoa(i))
 		if err != nil || i < 1000 && !reflect.DeepEqual(got, row(i)) || i >= 1000 && got != nil {
 			t.Fatalf("row %d: %+v, %v", i, got, err)
+		}
+		if placed, err := table.getAt(strconv.Itoa(i), 1+i); err != nil || !reflect.DeepEqual(placed, got) {
+			t.Fatalf("by its place, row %d: %+v, %v", i, placed, err)
 		}
 	}
 }

@@ -8,42 +8,56 @@ import (
 
 // The most that a packedTable holds.
 const (
-	packedBytes = 20 << 20
-	packedRows  = 200_000
+	packedBytes = 28 << 20
+	packedRows  = 250_000
 )
 
-// packedTable keeps rows encoded, in a third of the room and with no pointer
-// for the collector to follow.
+// packedTable keeps the first rows of a suite encoded, in a third of the room
+// and with no pointer for the collector to follow. The zero value is empty.
 type packedTable struct {
-	seed    maphash.Seed
-	data    []byte
-	spans   map[uint64][2]uint32
-	message []byte
-	full    bool
+	data []byte
+	ends []uint32
+	full bool
+	// places is made when a row is first sought by its id. A hash that is taken
+	// gives way to the next.
+	places map[uint64]int32
+	seed   maphash.Seed
 }
 
-func newPackedTable() *packedTable {
-	return &packedTable{seed: maphash.MakeSeed(), data: make([]byte, 0, packedBytes), spans: map[uint64][2]uint32{}}
-}
-
-// add reports whether it kept the row.
+// add reports whether it kept the row. Once it has not, it keeps no more.
 func (p *packedTable) add(row *suite.Row) bool {
-	key := maphash.String(p.seed, row.ID)
-	if _, taken := p.spans[key]; taken || p.full {
+	if p.full = p.full || len(p.data)+weight(row) > packedBytes || len(p.ends) == packedRows; p.full {
 		return false
 	}
-	p.message = appendRow(p.message[:0], row)
-	from := len(p.data)
-	if p.full = from+len(p.message) > packedBytes || len(p.spans) == packedRows; !p.full {
-		p.data = append(p.data, p.message...)
-		p.spans[key] = [2]uint32{uint32(from), uint32(len(p.data))}
+	if len(p.data) > 1<<20 && cap(p.data) < packedBytes { // Growing by steps would copy it many times.
+		p.data = append(make([]byte, 0, packedBytes), p.data...)
 	}
-	return !p.full
+	p.data = appendRow(p.data, row)
+	p.ends = append(p.ends, uint32(len(p.data)))
+	return true
+}
+
+func (p *packedTable) at(place int) *suite.Row {
+	var from uint32
+	if place > 0 {
+		from = p.ends[place-1]
+	}
+	return readRow(p.data[from:p.ends[place]])
 }
 
 func (p *packedTable) get(id string) *suite.Row {
-	if span, ok := p.spans[maphash.String(p.seed, id)]; ok {
-		if row := readRow(p.data[span[0]:span[1]]); row.ID == id {
+	if p.places == nil {
+		p.seed, p.places = maphash.MakeSeed(), make(map[uint64]int32, len(p.ends))
+		for place := range p.ends {
+			key := maphash.String(p.seed, p.at(place).ID)
+			for p.places[key] != 0 {
+				key++
+			}
+			p.places[key] = int32(place) + 1
+		}
+	}
+	for key := maphash.String(p.seed, id); p.places[key] != 0; key++ {
+		if row := p.at(int(p.places[key]) - 1); row.ID == id {
 			return row
 		}
 	}

@@ -156,7 +156,7 @@ func temperature(m *dsl.Measure, id string) float64 {
 // promptDigest hashes a prompt's text, or else the compact JSON of the row's
 // messages, or of its state and questions.
 func promptDigest(row *suite.Row) (string, error) {
-	var data bytes.Buffer
+	var data *bytes.Buffer
 	var err error
 	switch {
 	case len(row.Questions) > 0:
@@ -164,14 +164,22 @@ func promptDigest(row *suite.Row) (string, error) {
 		for _, q := range row.Questions {
 			all = append(all, []any{q.Key, q.Type, q.Instructions, q.Criteria})
 		}
-		err = json.NewEncoder(&data).Encode(all)
+		data = new(bytes.Buffer)
+		err = json.NewEncoder(data).Encode(all)
 	case len(row.Messages) > 0:
-		err = json.Compact(&data, row.Messages)
+		data = new(bytes.Buffer)
+		err = json.Compact(data, row.Messages)
 	default:
-		data.WriteString(row.Prompt)
+		return hexDigest([]byte(row.Prompt)), nil
 	}
-	sum := sha256.Sum256(data.Bytes())
-	return hex.EncodeToString(sum[:]), err
+	return hexDigest(data.Bytes()), err
+}
+
+func hexDigest(data []byte) string {
+	var digits [2 * sha256.Size]byte
+	sum := sha256.Sum256(data)
+	hex.Encode(digits[:], sum[:])
+	return string(digits[:])
 }
 
 // scrubQuestions cuts the row's text out of a message, which may be one that

@@ -11,7 +11,7 @@ import (
 	"github.com/study-tool/study/internal/suite"
 )
 
-// memoryForRows is how much of a suite is held in memory.
+// memoryForRows is how much of a suite is held in memory as it is.
 const memoryForRows = 8 << 20
 
 // weight estimates the memory that a row takes.
@@ -27,27 +27,14 @@ func weight(row *suite.Row) int {
 }
 
 // Table finds rows by id, in a fixed amount of memory: the rows that do not fit
-// as they are get packed, and past that go to a temporary file. The zero value
-// is empty. Every Add precedes any Get.
+// go to a temporary file. The zero value is empty. Every Add precedes any Get.
 type Table struct {
-	memory map[string]*suite.Row
-	size   int
-	packed *packedTable
+	packed packedTable
 	disk   *diskTable
 }
 
 // Add keeps row.
 func (t *Table) Add(row *suite.Row) (err error) {
-	if t.size += weight(row); t.size <= memoryForRows {
-		if t.memory == nil {
-			t.memory = map[string]*suite.Row{}
-		}
-		t.memory[row.ID] = row
-		return nil
-	}
-	if t.packed == nil {
-		t.packed = newPackedTable()
-	}
 	if t.packed.add(row) {
 		return nil
 	}
@@ -61,11 +48,16 @@ func (t *Table) Add(row *suite.Row) (err error) {
 
 // Get returns the row with the given id, or nil.
 func (t *Table) Get(id string) (*suite.Row, error) {
-	if row := t.memory[id]; row != nil || t.packed == nil {
-		return row, nil
-	}
 	if row := t.packed.get(id); row != nil || t.disk == nil {
 		return row, nil
+	}
+	return t.disk.get(id)
+}
+
+// getAt is Get for one who knows how many rows were added before this one.
+func (t *Table) getAt(id string, place int) (*suite.Row, error) {
+	if place < len(t.packed.ends) {
+		return t.packed.at(place), nil
 	}
 	return t.disk.get(id)
 }

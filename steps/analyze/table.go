@@ -1,10 +1,11 @@
 package analyze
 
 import (
+	"encoding/binary"
+	"encoding/hex"
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/study-tool/study/internal/figure"
@@ -18,7 +19,7 @@ const (
 	// maxCachedRows bounds the tables that an analysis keeps between methods.
 	maxCachedRows = 500_000
 	// These bound the memory set aside on the word of a signed count and a first record.
-	maxReservedRows, maxReservedScores = 2_000_000, 4
+	maxReservedRows, maxReservedPrompts, maxReservedScores = 2_000_000, 200_000, 4
 	// legacyWindow names a column that no parameter can name by accident.
 	legacyWindow = "window_tok_s, legacy"
 )
@@ -106,7 +107,7 @@ type column struct {
 func newTableBuilder(rows int) *tableBuilder {
 	b := &tableBuilder{
 		table:   &table{rows: make([]row, 0, rows), scores: map[string][]scored{}, gaps: map[int]*stats.Durations{}},
-		index:   map[string]int32{},
+		index:   make(map[string]int32, min(rows, maxReservedPrompts)),
 		columns: []column{{legacyWindow, figure.LegacyWindow, make([]float64, 0, rows)}},
 	}
 	for _, name := range figure.Names() {
@@ -124,8 +125,9 @@ func (b *tableBuilder) add(r *record.Record) {
 	if !seen {
 		prompt = int32(len(b.prompts))
 		b.index[id], b.prompts = prompt, append(b.prompts, id)
-		text, _ := strconv.ParseUint(r.PromptSHA256[:min(len(r.PromptSHA256), 16)], 16, 64) // Zero if there is none.
-		b.texts = append(b.texts, text)
+		var text [8]byte
+		_, _ = hex.Decode(text[:], []byte(r.PromptSHA256[:min(len(r.PromptSHA256), 16)])) // Zero if there is none.
+		b.texts = append(b.texts, binary.BigEndian.Uint64(text[:]))
 	}
 	at, ok := int32(len(b.rows)), r.Status == record.OK
 	b.rows = append(b.rows, row{prompt, int16(r.Repetition), ok})

@@ -82,7 +82,7 @@ func NewAudit(job *steps.Job) (_ *Audit, err error) {
 // Row returns the planned row with this id, or nil. The measurement must have a
 // scorer, and the job its suite.
 func (a *Audit) Row(id string) (*suite.Row, error) {
-	row, ok := a.rows[a.key(id)]
+	row, ok := a.find(id)
 	if !ok {
 		return nil, nil
 	}
@@ -136,7 +136,7 @@ func (a *Audit) place(r *record.Record) (int, error) {
 	if a.rows == nil {
 		return 0, nil
 	}
-	row, ok := a.rows[a.key(id)]
+	row, ok := a.find(id)
 	switch {
 	case !ok:
 		return 0, mismatch("%.80q is not among the rows that the plan sends", r.ID)

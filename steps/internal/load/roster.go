@@ -23,6 +23,11 @@ type roster struct {
 	// groups holds the number of the group of each value of the tag tier.
 	tier   string
 	groups map[string]string
+	// last is the row that was found last, which is wanted twice for each record.
+	last struct {
+		id string
+		listed
+	}
 }
 
 type listed struct {
@@ -33,6 +38,17 @@ type listed struct {
 
 func (r *roster) key(id string) [2]uint64 {
 	return [2]uint64{maphash.String(r.seeds[0], id), maphash.String(r.seeds[1], id)}
+}
+
+func (r *roster) find(id string) (listed, bool) {
+	if id != r.last.id || id == "" {
+		row, ok := r.rows[r.key(id)]
+		if !ok {
+			return row, false
+		}
+		r.last.id, r.last.listed = id, row
+	}
+	return r.last.listed, true
 }
 
 func (r *roster) short(s string) uint32 { return uint32(maphash.String(r.seeds[0], s)) }

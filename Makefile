@@ -20,10 +20,12 @@ test-model: demo
 	STUDY_TEST_DEMO=$(CURDIR)/runs/quickstart STUDY_TEST_MODEL=$(CURDIR)/runs/quickstart/steps/weights/1/out/model.gguf STUDY_TEST_BIN=$(CURDIR)/bin \
 		$(GO) test -count=1 -p 1 -run 'Trained|RealLlamaCpp' $(TESTFLAGS) ./internal/examples ./steps/selfcheck ./steps/internal/engine
 
+# The linter caches findings under absolute paths and reads those files again for their nolint
+# comments, but under -trimpath its keys leave the path out. So each path gets its own cache.
 lint:
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); [ -z "$$unformatted" ] || { echo "gofmt would change: $$unformatted"; exit 1; }
 	$(GO) vet ./...
-	golangci-lint run ./...
+	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint$(CURDIR) golangci-lint run ./...
 
 # Each file is checked by itself: they are separate programs, and some share a name.
 lint-python:

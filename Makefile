@@ -21,7 +21,7 @@ test-model: demo
 		$(GO) test -count=1 -p 1 -run 'Trained|RealLlamaCpp' $(TESTFLAGS) ./internal/examples ./steps/selfcheck ./steps/internal/engine
 
 # The linter caches findings under absolute paths and reads those files again for their nolint
-# comments, but under -trimpath its keys leave the path out. So each path gets its own cache.
+# comments, but its keys leave the checkout's path out. So each path gets its own cache.
 lint:
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); [ -z "$$unformatted" ] || { echo "gofmt would change: $$unformatted"; exit 1; }
 	$(GO) vet ./...

@@ -96,6 +96,8 @@ func TestEachBenchIsFreshAndVerifies(t *testing.T) {
 	u.Study(0, "verify", "out")
 	if page := u.Read("out/report.html"); !strings.Contains(page, `"sub">mock · `) || !strings.Contains(page, "200 tokens in, 8 out") {
 		t.Error("the page does not say which model was measured, and at what lengths")
+	} else if strings.Contains(page, "Warning for") {
+		t.Error("the page warns of what the bench did not")
 	}
 	u.Study(2, brief(url, "--save", "b.jsonnet")...).Says("none is ever replaced")
 	u.Study(0, brief(url, "--dir", "out")...).Says("out holds a bundle, which is kept", "study verify out-2", "output tok/s")
@@ -145,10 +147,23 @@ func TestCacheHitsAndOtherTraffic(t *testing.T) {
 		generate(httptest.NewRecorder())
 		generate(w)
 	}))
-	got := e2e.JSON[printed](e2e.NewUser(t).Study(0, brief(url, "--json", "--concurrency", "1")...))
+	u := e2e.NewUser(t)
+	got := e2e.JSON[printed](u.Study(0, brief(url, "--json", "--concurrency", "1", "--dir", "out")...))
 	if !slices.Equal(got.codes(), []string{"other_traffic", "cache_hits"}) {
 		t.Errorf("%+v", got.Warnings)
 	}
+	for name, page := range map[string]string{
+		"the bench's page": u.Read("out/report.html"),
+		"the page":         u.Study(0, "report", "out").Stdout,
+		"the card":         u.Study(0, "report", "out", "--markdown").Stdout,
+	} {
+		if !strings.Contains(page, "c1: other traffic: the server generated") || !strings.Contains(page, "c1: cache hits: ") {
+			t.Errorf("%s lacks a warning", name)
+		}
+	}
+	// Withholding the records does not make the figures look clean.
+	u.Study(0, "export", "out", "public.tar", "--redact")
+	u.Study(0, "report", "public.tar").Says("c1: cache hits and other traffic cannot be ruled out: the records are withheld")
 }
 
 func TestAServersWordsStayText(t *testing.T) {

@@ -54,8 +54,6 @@ type summary struct {
 	TTFT        distribution `json:"ttft_ms"`
 	TPOT        distribution `json:"tpot_ms"`
 	E2E         distribution `json:"e2e_ms"`
-	Prompt      distribution `json:"prompt_tokens"`
-	Completion  distribution `json:"completion_tokens"`
 	Repetitions struct {
 		OutputTokS   spread `json:"output_tok_s"`
 		RequestsPerS spread `json:"requests_per_s"`
@@ -63,8 +61,6 @@ type summary struct {
 }
 
 type distribution struct {
-	Min    *float64 `json:"min"`
-	Max    *float64 `json:"max"`
 	Median *float64 `json:"median"`
 	Low    *float64 `json:"median_low"`
 	High   *float64 `json:"median_high"`
@@ -88,10 +84,31 @@ type tally struct {
 	// saysCached is set if any reply had a count of cached tokens.
 	saysCached bool
 	firstError string
+	// in and out are the lengths of the requests that were answered.
+	in, out span
+}
+
+// span is the least and the most of some counts.
+type span struct {
+	least, most int
+	known       bool
+}
+
+func (s *span) add(n int) {
+	switch {
+	case n == record.Unknown:
+	case s.known:
+		s.least, s.most = min(s.least, n), max(s.most, n)
+	default:
+		*s = span{n, n, true}
+	}
 }
 
 func (t *tally) add(r *record.Record) error {
-	if r.Status != record.OK && t.firstError == "" {
+	if r.Status == record.OK {
+		t.in.add(r.PromptTokens)
+		t.out.add(r.CompletionTokens)
+	} else if t.firstError == "" {
 		t.firstError = r.Error
 	}
 	t.prompt, t.completion = t.prompt+max(r.PromptTokens, 0), t.completion+max(r.CompletionTokens, 0)

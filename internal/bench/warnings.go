@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,15 +31,17 @@ type Warning struct {
 var doubts = []struct {
 	code string
 	of   func(*Study, *Row) string
+	// hidden is set where neither the figures nor the checks show it.
+	hidden bool
 }{
-	{"failed_requests", failedRequests},
-	{"not_cleared", notCleared},
-	{"other_traffic", otherTraffic},
-	{"cache_hits", cacheHits},
-	{"approximate_lengths", approximateLengths},
-	{"few_requests", fewRequests},
-	{"traffic_unknown", trafficUnknown},
-	{"cache_unknown", cacheUnknown},
+	{"failed_requests", failedRequests, false},
+	{"not_cleared", notCleared, false},
+	{"other_traffic", otherTraffic, true},
+	{"cache_hits", cacheHits, true},
+	{"approximate_lengths", approximateLengths, true},
+	{"few_requests", fewRequests, false},
+	{"traffic_unknown", trafficUnknown, true},
+	{"cache_unknown", cacheUnknown, true},
 }
 
 // warnings says each thing once, for all the levels that it is true of.
@@ -122,22 +123,22 @@ func cacheUnknown(_ *Study, r *Row) string {
 }
 
 func approximateLengths(s *Study, r *Row) string {
-	switch in, out := r.summary.Prompt, r.summary.Completion; {
+	switch in, out := r.sent.in, r.sent.out; {
 	case r.Requests == r.Failed:
-	case in.Min == nil || out.Min == nil:
+	case !in.known || !out.known:
 		return "lengths are approximate, and tokens a second unknown: the server reports no token counts"
 	case r.measured.Inexact != nil && *r.measured.Inexact > 0:
 		return fmt.Sprintf("lengths are approximate: %s tokens in and %s out, for %d and %d; exact ones need a tokenizer route and ignore_eos",
-			in.span(), out.span(), s.InputTokens, s.OutputTokens)
+			in.text(), out.text(), s.InputTokens, s.OutputTokens)
 	}
 	return ""
 }
 
-func (d distribution) span() string {
-	if *d.Min == *d.Max {
-		return strconv.Itoa(int(math.Round(*d.Min)))
+func (s span) text() string {
+	if s.least == s.most {
+		return strconv.Itoa(s.least)
 	}
-	return fmt.Sprintf("%.0f to %.0f", *d.Min, *d.Max)
+	return fmt.Sprintf("%d to %d", s.least, s.most)
 }
 
 func fewRequests(_ *Study, r *Row) string {

@@ -1,7 +1,7 @@
 // Package report turns a bundle into a page for people to read.
 //
-// Start with [Verified] or [OfRun]. A page is drawn from the signed results and
-// reads no records, so neither its size nor its cost grows with their number.
+// Start with [Verified] or [OfRun]. A page is drawn from the signed results, so
+// its size does not grow with the records. It reads only those of a bench.
 package report
 
 import (
@@ -55,6 +55,7 @@ func (s *Source) Page() (*page.Page, error) {
 		analyses := b.analyses()
 		measured := b.measurements(analyses)
 		findings, sections := b.methods(analyses)
+		p.Lead = append(p.Lead, b.benchWarnings()...)
 		p.Lead = append(p.Lead, slices.Concat(measured.tiles(len(findings)), findings))
 		p.Sections = slices.Concat(p.Sections, []page.Section{measured.section()}, sections,
 			[]page.Section{b.sampler(measured), b.planning(analyses), b.checks(), b.reproduction()})

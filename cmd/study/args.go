@@ -4,6 +4,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/urfave/cli/v2"
 
@@ -29,7 +30,7 @@ func flagsFirst(app *cli.App, args []string) []string {
 }
 
 // splitWords parts a command's flags, with their values, from its arguments.
-// They are not complete if the last flag lacks its value.
+// They are not complete if a flag lacks its value, and then they end with it.
 func splitWords(command *cli.Command, words []string) (flags, rest []string, complete bool) {
 	for i := 0; i < len(words); i++ {
 		word := words[i]
@@ -44,13 +45,20 @@ func splitWords(command *cli.Command, words []string) (flags, rest []string, com
 			flags = append(flags, word)
 		case word == "--graph" && !namesFormat(words[i+1:]):
 			flags = append(flags, word, choices("graph")[0])
-		case i+1 == len(words):
+		case i+1 == len(words) || isFlag(words[i+1]) && word != "--sbatch":
 			return append(flags, word), rest, false
 		default:
 			flags, i = append(flags, word, words[i+1]), i+1
 		}
 	}
 	return flags, rest, true
+}
+
+// isFlag reports whether a word that stands where a value should is the next flag.
+// A request for help is left for flagsFirst to find; --name=VALUE takes any value.
+func isFlag(word string) bool {
+	name := strings.TrimLeft(word, "-")
+	return name != word && name != "" && name != "help" && name != "h" && unicode.IsLetter(rune(name[0])) && !strings.Contains(word, " ")
 }
 
 // namesFormat reports whether the words after --graph begin with a format, right
@@ -81,7 +89,13 @@ func arguments(c *cli.Context) ([]string, error) {
 		case strings.Contains(extra, "=") && takesValue(c.Command, "-V"):
 			hint = "a parameter is set with -V " + quote(extra)
 		case c.Command.Name == "report":
-			hint = "name the file to write with -o " + quote(extra)
+			file := extra
+			if isBundle(extra) && !isBundle(args[0]) {
+				file = args[0]
+			}
+			if hint = "name the file to write with -o " + quote(file); c.Bool("markdown") {
+				hint += "; --markdown takes no file here"
+			}
 		case c.Command.Name == "bench":
 			hint = "the address is one word, as is a list: study bench HOST:PORT --model NAME --concurrency 1,8"
 		}
@@ -93,6 +107,9 @@ func arguments(c *cli.Context) ([]string, error) {
 			if err := checkArgument(name, args[i]); err != nil {
 				return nil, err
 			}
+		case c.Command.Name == "verify" && isBundle(c.String("markdown")):
+			return nil, fault.New(fault.Invalid, "%s is missing: --markdown took %s for the file to write", name, c.String("markdown")).
+				WithHint("%s", valueHints["verify markdown"])
 		case !strings.HasPrefix(name, "["):
 			return nil, fault.New(fault.Invalid, "%s is missing", name).WithHint("%s", usage(c)+whereToFind(name, args))
 		}

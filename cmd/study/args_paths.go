@@ -113,6 +113,12 @@ func bundlesIn(dir string) (found []string) {
 
 func holdsBundle(dir string) bool { return has(dir, "ledger", "seal.sigstore.json") }
 
+// isBundle judges an archive by its name alone.
+func isBundle(path string) bool {
+	return path != "" && holdsBundle(path) || strings.HasPrefix(path, "oci:") ||
+		slices.Contains([]string{".tar", ".gz", ".tgz", ".zst", ".oci"}, filepath.Ext(path))
+}
+
 // has reports whether dir holds any of the names.
 func has(dir string, names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool {

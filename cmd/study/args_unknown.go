@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,13 @@ var noFlagNeeded = map[string]string{
 	"report json": "`study verify --json` and `study show` print JSON",
 }
 
+// valueHints holds, by command and name, the flags that take a value in one
+// command and none in another.
+var valueHints = map[string]string{
+	"verify markdown": "write `study verify BUNDLE --markdown FILE`, with - for standard output; `study report BUNDLE --markdown` makes a data set card",
+	"report markdown": "name the file to write with -o FILE",
+}
+
 const urlHint = "the address needs no flag: study bench HOST:PORT"
 
 // expected words what a flag's value must be, where the parser says only "parse error".
@@ -44,12 +52,15 @@ func expected(c *cli.Context, message string) string {
 func usageError(c *cli.Context, err error, _ bool) error {
 	help := strings.TrimSuffix("study "+c.Command.Name, " study") + " --help"
 	if name, ok := strings.CutPrefix(err.Error(), "flag needs an argument: -"); ok {
-		return fault.New(fault.Invalid, "%s needs a value", dashed(name)).WithHint("see `%s`", help)
+		return fault.New(fault.Invalid, "%s needs a value", dashed(name)).
+			WithHint("%s", cmp.Or(valueHints[c.Command.Name+" "+name], "see `"+help+"`"))
 	}
 	name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
 	if !unknown {
 		message := strings.NewReplacer(" for flag -", " for --", " for -", " for --").Replace(err.Error())
-		return fault.New(fault.Invalid, "%s", strings.Replace(message, "parse error", expected(c, message), 1)).WithHint("see `%s`", help)
+		name, _, _ = strings.Cut(message[strings.LastIndex(message, " --")+1:], ":")
+		return fault.New(fault.Invalid, "%s", strings.Replace(message, "parse error", expected(c, message), 1)).
+			WithHint("%s", cmp.Or(valueHints[c.Command.Name+" "+strings.TrimLeft(name, "-")], "see `"+help+"`"))
 	}
 	var names []string
 	for _, flag := range c.Command.Flags {

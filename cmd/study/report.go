@@ -84,23 +84,10 @@ func reportDestination(c *cli.Context, bundle string) (string, error) {
 	if err := checkFormat(dest, c.Bool("markdown")); err != nil {
 		return "", err
 	}
-	folder, err := filepath.EvalSymlinks(filepath.Dir(dest))
-	if err != nil {
-		return "", fault.New(fault.Invalid, "cannot write %s: there is no folder %s", dest, filepath.Dir(dest))
-	}
 	if info, err := os.Stat(dest); err == nil && info.IsDir() {
 		return "", fault.New(fault.Invalid, "-o %s is a folder; expected a file", dest).WithHint("try -o %s", quote(filepath.Join(dest, reports.File)))
 	}
-	if root, err := filepath.EvalSymlinks(bundle); err == nil {
-		root, _ = filepath.Abs(root)
-		folder, _ = filepath.Abs(folder)
-		within, _ := filepath.Rel(root, filepath.Join(folder, filepath.Base(dest)))
-		top, _, _ := strings.Cut(within, string(filepath.Separator))
-		if slices.Contains([]string{".", "plans", "steps", "ledger", "seal.sigstore.json"}, top) {
-			return "", fault.New(fault.Invalid, "writing %s would damage the bundle", dest).WithHint("write beside it, or to a new file in its root")
-		}
-	}
-	return dest, nil
+	return dest, checkOutput("-o", dest, bundle)
 }
 
 // checkFormat refuses a name that promises another format than will be written.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -43,6 +44,9 @@ func verifyBundle(c *cli.Context, args []string) error {
 	piped := markdown == "-" || junit == "-"
 	if (markdown != "" && markdown == junit) || (piped && c.Bool("json")) {
 		return fault.New(fault.Invalid, "two reports cannot go to one place").WithHint("give --markdown and --junit a file each")
+	}
+	if err := cmp.Or(checkOutput("--markdown", markdown, args[0]), checkOutput("--junit", junit, args[0])); err != nil {
+		return err
 	}
 	opts, err := trustOptions(c)
 	if err != nil {

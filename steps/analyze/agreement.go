@@ -100,11 +100,15 @@ func agreement(a *analysis, p agreementParams) (*agreementResult, error) {
 		return nil, err
 	}
 
+	rowOf, err := a.rowOf(p.B)
+	if err != nil {
+		return nil, err
+	}
 	found := &differences{}
 	prompts := map[string]int{}
 	var units []stats.Unit
 	var paired, answered, held int
-	err := a.each(p.B, needs{text: true}, func(r *record.Record) {
+	err = a.each(p.B, needs{text: true}, func(r *record.Record) {
 		first, ok := outputs[requestOf(r)]
 		if !ok {
 			res.Unpaired++
@@ -121,10 +125,10 @@ func agreement(a *analysis, p agreementParams) (*agreementResult, error) {
 		} else if answered++; !first.empty() || !second.empty() {
 			held++
 		}
-		prompt, seen := prompts[promptOf(r)]
+		prompt, seen := prompts[rowOf(r)]
 		if !seen {
 			prompt, units = len(units), append(units, stats.Unit{})
-			prompts[promptOf(r)] = prompt
+			prompts[rowOf(r)] = prompt
 		}
 		units[prompt].Add(float64(same), float64(n))
 		res.Identical, res.N = res.Identical+same, res.N+n

@@ -86,12 +86,16 @@ func calibrate(a *analysis, p calibrateParams) (*calibration, error) {
 	if res.Reason = t.lacks(p.Of, metric{name: p.Metric, score: true}); res.Reason != "" {
 		return res, nil
 	}
+	rowOf, err := a.rowOf(p.Of)
+	if err != nil {
+		return nil, err
+	}
 	var rows []graded
 	var ids []string
 	first, step := t.repetitions()[0], a.input(p.Of).Step
 	shares := step.Scores != nil || step.Records != nil && step.Records.Score == nil
 	err = a.each(p.Of, needs{}, func(r *record.Record) {
-		if r.Repetition != first || promptOf(r) != r.ID {
+		if r.Repetition != first || rowOf(r) != r.ID {
 			return // A row that is asked again is no new evidence.
 		}
 		if row, ok := gradedOf(r, p.Metric, shares); ok {

@@ -96,7 +96,7 @@ func pair(first, second *table, m metric) (pairs []stats.Pair, unpaired int) {
 	}
 	sorted := func(t *table) []side {
 		sides := make([]side, 0, len(t.prompts))
-		for prompt, u := range t.byPrompt(m) {
+		for prompt, u := range t.evenlyByPrompt(m) {
 			if u.Weight > 0 {
 				sides = append(sides, side{t.prompts[prompt], u})
 			}
@@ -116,12 +116,6 @@ func pair(first, second *table, m metric) (pairs []stats.Pair, unpaired int) {
 		}
 		if order >= 0 {
 			bs = bs[1:]
-		}
-	}
-	if !m.score {
-		// Each prompt counts once, or a failed repetition would shift one side's mix.
-		for i, p := range pairs {
-			pairs[i] = stats.Pair{A: stats.Unit{Total: p.A.Mean(), Weight: 1}, B: stats.Unit{Total: p.B.Mean(), Weight: 1}}
 		}
 	}
 	return pairs, all - 2*len(pairs)

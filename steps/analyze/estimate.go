@@ -110,10 +110,7 @@ func estimate(a *analysis, p estimateParams) (*estimateResult, error) {
 // the first in which none has the metric.
 func (t *table) stratify(m metric, drawn sample, names []string) (strata []stats.Stratum, unseen *string) {
 	units := make(map[string]stats.Unit, len(t.prompts))
-	for prompt, u := range t.byPrompt(m) {
-		if !m.score && u.Weight > 0 {
-			u = stats.Unit{Total: u.Mean(), Weight: 1}
-		}
+	for prompt, u := range t.evenlyByPrompt(m) {
 		units[t.prompts[prompt]] = u
 	}
 	for _, name := range names {

@@ -122,17 +122,22 @@ func (a *analysis) index(id string, p indexParams) (*indexResult, error) {
 	for name, rule := range p.Benchmarks {
 		res.Benchmarks[name] = &benchmark{Area: cmp.Or(rule.Area, name), Chance: rule.Chance}
 	}
+	rowOf, err := a.rowOf(id)
+	if err != nil {
+		return nil, err
+	}
 	kept := newTableBuilder(0)
 	var owners []*benchmark // of each row that is kept
-	err := a.each(id, needs{}, func(r *record.Record) {
+	err = a.each(id, needs{}, func(r *record.Record) {
 		switch b := res.Benchmarks[tagOf(r, p.Tag)]; {
-		case excluded[promptOf(r)]:
+		case rowOf(r) != r.ID: // A later lap would stand in for a row that was never sent.
+		case excluded[r.ID]:
 			res.Excluded++
 		case b == nil:
 			res.Unlisted++
 			unlisted[fmt.Sprintf("%.40q", tagOf(r, p.Tag))] = true
 		default:
-			kept.add(r)
+			kept.add(r.ID, r)
 			owners = append(owners, b)
 			b.count(r.Status)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/study-tool/study/internal/suite"
 	"github.com/study-tool/study/steps"
 	"github.com/study-tool/study/steps/internal/input"
+	"github.com/study-tool/study/steps/internal/load"
 )
 
 // analysis is the steps that the methods read. Where one of its functions
@@ -115,6 +116,15 @@ func (a *analysis) each(id string, n needs, fn func(*record.Record)) error {
 		return fmt.Errorf("the records of %q: %w", id, err)
 	}
 	return nil
+}
+
+// rowOf tells which prompt each record of a step answers.
+func (a *analysis) rowOf(id string) (load.RowOf, error) {
+	rowOf, err := load.ReadRowOf(a.input(id))
+	if err != nil {
+		err = fmt.Errorf("the records of %q: %w", id, err)
+	}
+	return rowOf, err
 }
 
 // resultOf reads the result of a step that has one.

@@ -69,6 +69,27 @@ func (t *table) byPrompt(m metric) []stats.Unit {
 	return units
 }
 
+// evenlyByPrompt is byPrompt with no prompt weighing more for having been sent,
+// or answered, more often. A failed repetition or a lap that stopped part-way
+// would otherwise shift the mix of prompts. A score keeps its own weight.
+func (t *table) evenlyByPrompt(m metric) []stats.Unit {
+	units, times, most := t.byPrompt(m), make([]int32, len(t.prompts)), int32(0)
+	for r := range t.observations(m) {
+		times[r.prompt]++
+		most = max(most, times[r.prompt])
+	}
+	for prompt, u := range units {
+		switch n := times[prompt]; {
+		case n == 0:
+		case !m.score:
+			units[prompt] = stats.Unit{Total: u.Mean(), Weight: 1}
+		case n < most:
+			units[prompt] = stats.Unit{Total: u.Total * float64(most) / float64(n), Weight: u.Weight * float64(most) / float64(n)}
+		}
+	}
+	return units
+}
+
 // weighted drops the units that have no weight.
 func weighted(units []stats.Unit) []stats.Unit {
 	return slices.DeleteFunc(units, func(u stats.Unit) bool { return u.Weight == 0 })

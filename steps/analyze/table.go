@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/study-tool/study/internal/figure"
 	"github.com/study-tool/study/internal/record"
@@ -80,10 +79,14 @@ func (a *analysis) table(id string) (*table, error) {
 		clear(a.tables)
 		a.cached = 0
 	}
+	rowOf, err := a.rowOf(id)
+	if err != nil {
+		return nil, err
+	}
 	// The count only sizes the columns, which a result that lacks it leaves to grow.
 	measured, _ := resultOf[measurement](a, id)
 	b := newTableBuilder(min(max(measured.Requests, 0), maxReservedRows))
-	if err := a.each(id, needs{chunks: true}, b.add); err != nil {
+	if err := a.each(id, needs{chunks: true}, func(r *record.Record) { b.add(rowOf(r), r) }); err != nil {
 		return nil, err
 	}
 	t := b.finish()
@@ -119,8 +122,8 @@ func newTableBuilder(rows int) *tableBuilder {
 // gapRows is the memory of the listed gaps, in rows of about the same size.
 func (b *tableBuilder) gapRows() int { return min(b.gapsIn, maxListedGaps) / 16 }
 
-func (b *tableBuilder) add(r *record.Record) {
-	id := promptOf(r)
+// add takes a record, and the id of the prompt that it answers.
+func (b *tableBuilder) add(id string, r *record.Record) {
 	prompt, seen := b.index[id]
 	if !seen {
 		prompt = int32(len(b.prompts))
@@ -171,14 +174,6 @@ func (b *tableBuilder) finish() *table {
 		b.figures[c.name] = c.values
 	}
 	return b.table
-}
-
-// promptOf returns a record's id, less the lap that a timed run adds to it.
-func promptOf(r *record.Record) string {
-	if lap := r.Tags["lap"]; lap != "" && strings.HasSuffix(r.ID, "#"+lap) {
-		return strings.TrimRight(strings.TrimSuffix(r.ID, lap), "#")
-	}
-	return r.ID
 }
 
 // scoreOf counts a failed request as wrong, whatever score came with it.

@@ -40,10 +40,9 @@ func (c *repetition) copies(s *subject) ([]string, error) {
 
 // answers calls fn for each reply that is not exempt for being short.
 func (c *repetition) answers(in *steps.Input, fn func(id string, a answer)) error {
-	return texts(in).Counted(func(r *record.Record) error {
+	return eachReply(in, func(row string, r *record.Record) {
 		if reply := r.Reasoning + r.Text; r.Status == record.OK && utf8.RuneCountInString(reply) >= max(c.MinLength, c.Window) {
-			fn(rowID(r), answer{cmp.Or(r.PromptSHA256, rowID(r)), sha256.Sum256([]byte(reply))})
+			fn(row, answer{cmp.Or(r.PromptSHA256, row), sha256.Sum256([]byte(reply))})
 		}
-		return nil
 	})
 }

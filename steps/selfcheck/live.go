@@ -68,7 +68,7 @@ func eachLive(ctx context.Context, job *steps.Job, fn func(s *session, c liveChe
 	var s *session
 	seen := map[string]bool{}
 	for _, call := range job.Live {
-		c, err := load(call)
+		c, err := checkOf(call)
 		if err != nil {
 			return err
 		}

@@ -115,9 +115,9 @@ func (c *logprobs) likelihood(s *subject, step string) (l likelihood, err error)
 	var values []float64
 	prompts := map[string]bool{}
 	total := 0
-	err = texts(s.job.Inputs[step]).Counted(func(r *record.Record) error {
+	err = eachReply(s.job.Inputs[step], func(row string, r *record.Record) {
 		if r.Status != record.OK {
-			return nil
+			return
 		}
 		line, ok := lines[place{step, r.ID, r.Repetition}]
 		if !ok {
@@ -131,9 +131,8 @@ func (c *logprobs) likelihood(s *subject, step string) (l likelihood, err error)
 			values = append(values, float64(value))
 		}
 		if len(line.Logprobs) > 0 {
-			prompts[r.ID] = true
+			prompts[row] = true
 		}
-		return nil
 	})
 	if err != nil || len(values) == 0 {
 		return l, err

@@ -31,7 +31,7 @@ func Observe(ctx context.Context, job *steps.Job) error {
 	}
 	defer e.Close()
 	for _, call := range job.Step.Selfcheck.Checks {
-		c, err := load(call)
+		c, err := checkOf(call)
 		if err != nil {
 			return err
 		}

@@ -49,13 +49,12 @@ func (c *repetition) judge(s *subject) (finding, error) {
 		if why := missing(s.job, c.Baseline); why != "" {
 			return undecided("the baseline %s cannot be used: %s", c.Baseline, why), nil
 		}
-		err := texts(s.job.Inputs[c.Baseline]).Counted(func(r *record.Record) error {
+		err := eachReply(s.job.Inputs[c.Baseline], func(row string, r *record.Record) {
 			if ratio, ok := c.ratio(r); ok {
-				if lowest, seen := baseline[r.ID]; !seen || ratio < lowest {
-					baseline[r.ID] = ratio
+				if lowest, seen := baseline[row]; !seen || ratio < lowest {
+					baseline[row] = ratio
 				}
 			}
-			return nil
 		})
 		if err != nil {
 			return nil, err
@@ -65,9 +64,9 @@ func (c *repetition) judge(s *subject) (finding, error) {
 	flagged := map[string]bool{}
 	var worst string
 	written := false
-	err := texts(s.in).Counted(func(r *record.Record) error {
+	err := eachReply(s.in, func(row string, r *record.Record) {
 		ratio, long := c.ratio(r)
-		reference, compared := baseline[r.ID]
+		reference, compared := baseline[row]
 		written = written || r.Status == record.OK && (r.Reasoning != "" || r.Text != "")
 		switch {
 		case r.Status != record.OK:
@@ -85,10 +84,9 @@ func (c *repetition) judge(s *subject) (finding, error) {
 				f.Drop = &drop
 			}
 			if compared && exceeds(drop, c.MaxDrop) || repeatsSpan([]rune(r.Reasoning+r.Text), c.MaxSpan) {
-				flagged[r.ID] = true
+				flagged[row] = true
 			}
 		}
-		return nil
 	})
 	var copies []string
 	if err == nil && c.MaxCopies != nil {

@@ -224,7 +224,7 @@ func TestLogprobsOnRealLlamaCpp(t *testing.T) {
 }
 
 func TestReasoningIsScoredAsItWasWritten(t *testing.T) {
-	c, err := load(call(t, "logprobs", `{"server":"server"}`))
+	c, err := checkOf(call(t, "logprobs", `{"server":"server"}`))
 	ok(t, err)
 	r := rescorer{logprobs: c.(*logprobs), engine: servetest.Open(t, mocked(t, mock.Options{}))}
 	for prompt, want := range map[string]string{"Hi\n": "<think>\nHm.\n</think>\n\nYes.", "Hi\n<think>\n": "Hm.\n</think>\n\nYes."} {
@@ -232,5 +232,40 @@ func TestReasoningIsScoredAsItWasWritten(t *testing.T) {
 		if ok(t, err); got != want {
 			t.Errorf("after %q got %q", prompt, got)
 		}
+	}
+}
+
+// lapped returns a timed run that got one reply to the row "C#" in each of six laps.
+func lapped(t *testing.T, text string) *steps.Input {
+	var records []record.Record
+	for _, id := range []string{"C#", "C###2", "C###3", "C###4", "C###5", "C###6"} {
+		r := record.New(id)
+		r.Text = text
+		records = append(records, r)
+	}
+	in := imported(t, `{}`, records...)
+	ok(t, os.WriteFile(filepath.Join(in.Dir, "observed.json"), []byte(`{"suite_size": 1, "rows": 1, "lap_mark": "##"}`), 0o644))
+	return in
+}
+
+func TestTheLapsOfAPromptAreOnePrompt(t *testing.T) {
+	c := call(t, "repetition", `{"baseline":"base","max_copies":0}`)
+	once := func(text string) *steps.Input {
+		r := record.New("C#")
+		r.Text = text
+		return imported(t, `{}`, r)
+	}
+	fresh, duller, loop := textOf(200, 200), textOf(178, 200), textOf(29, 200)
+	expect(t, against(t, lapped(t, fresh), lapped(t, duller), c), pass, "6 replies judged, 0 too short, 1 prompts flagged")
+	expect(t, against(t, once(loop), lapped(t, loop), c), inconclusive, "no reply")
+
+	c = call(t, "logprobs", `{"server":"judge"}`)
+	job := only(t, lapped(t, "a"), c)
+	lines := `{"step":"run","id":"C#","repetition":1,"tokens":3,"logprobs":[-1,-1,-1]}
+{"step":"run","id":"C###2","repetition":1,"tokens":3,"logprobs":[-1,-1,-1]}
+`
+	ok(t, os.WriteFile(filepath.Join(job.Dir, keyOf(c)+".jsonl"), []byte(lines), 0o644))
+	if got := expect(t, job, pass, "6 positions"); got.Prompts != 1 {
+		t.Errorf("%d prompts were scored, want 1", got.Prompts)
 	}
 }

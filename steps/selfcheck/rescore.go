@@ -14,6 +14,7 @@ import (
 	"github.com/study-tool/study/steps"
 	"github.com/study-tool/study/steps/internal/engine"
 	"github.com/study-tool/study/steps/internal/input"
+	"github.com/study-tool/study/steps/internal/load"
 )
 
 // rescorer puts recorded replies to the server of a logprobs check.
@@ -45,7 +46,11 @@ func (c *logprobs) observe(ctx context.Context, job *steps.Job, e *engine.Engine
 
 func (r *rescorer) step(ctx context.Context, job *steps.Job, id string, emit func(scoredReply) error) error {
 	in := job.Inputs[id]
-	rows, answered, err := rowsOf(in)
+	rowOf, err := load.ReadRowOf(in)
+	if err != nil {
+		return err
+	}
+	rows, answered, err := rowsOf(in, rowOf)
 	if err != nil {
 		return err
 	}
@@ -55,7 +60,7 @@ func (r *rescorer) step(ctx context.Context, job *steps.Job, id string, emit fun
 			return nil
 		}
 		line := scoredReply{place: place{id, rec.ID, rec.Repetition}, Error: "the prompts of a synthetic or absent suite cannot be had"}
-		if row := rows[rowID(rec)]; row != nil {
+		if row := rows[rowOf(rec)]; row != nil {
 			scored, err := r.reply(ctx, in.Step, row, rec)
 			if err := lost(ctx, err); err != nil {
 				return err
@@ -83,20 +88,12 @@ func obstacle(err error, s *dsl.Suite) string {
 	return err.Error()
 }
 
-// rowID undoes the suffix that a later lap of a timed run adds to an id.
-func rowID(r *record.Record) string {
-	if lap := r.Tags["lap"]; lap != "" {
-		return strings.TrimSuffix(r.ID, "#"+lap)
-	}
-	return r.ID
-}
-
 // rowsOf returns the rows of a step's answered requests, and their count.
-func rowsOf(in *steps.Input) (rows map[string]*suite.Row, answered int, err error) {
+func rowsOf(in *steps.Input, rowOf load.RowOf) (rows map[string]*suite.Row, answered int, err error) {
 	rows = map[string]*suite.Row{}
 	err = counts(in).Counted(func(r *record.Record) error {
 		if r.Status == record.OK {
-			rows[rowID(r)] = nil
+			rows[rowOf(r)] = nil
 			answered++
 		}
 		return nil

@@ -110,7 +110,7 @@ func judgeAll(job *steps.Job, id string) (clearance, error) {
 	c := clearance{Checks: []finding{}}
 	var reasons []string
 	for _, call := range job.Step.Selfcheck.Checks {
-		check, err := load(call)
+		check, err := checkOf(call)
 		if err != nil {
 			return c, err
 		}
@@ -139,9 +139,9 @@ func judgeAll(job *steps.Job, id string) (clearance, error) {
 	return c, nil
 }
 
-// load returns the check that call names. Its schema supplies the default of a
+// checkOf returns the check that call names. Its schema supplies the default of a
 // parameter that is newer than the plan.
-func load(call *dsl.Call) (check, error) {
+func checkOf(call *dsl.Call) (check, error) {
 	create, ok := checks[call.Name]
 	if !ok {
 		return nil, fault.New(fault.Machine, "this release has no check %q", call.Name).WithHint("upgrade study")

@@ -20,7 +20,7 @@ func TestEachSchemaHasItsCheck(t *testing.T) {
 	files, err := fs.Glob(schemas.FS(), "check/*.json")
 	ok(t, err)
 	for _, file := range files {
-		_, err := load(&dsl.Call{Name: strings.TrimSuffix(strings.TrimPrefix(file, "check/"), ".json")})
+		_, err := checkOf(&dsl.Call{Name: strings.TrimSuffix(strings.TrimPrefix(file, "check/"), ".json")})
 		ok(t, err)
 	}
 	if len(files) != len(checks) {

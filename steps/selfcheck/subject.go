@@ -15,6 +15,7 @@ import (
 	"github.com/study-tool/study/internal/record"
 	"github.com/study-tool/study/steps"
 	"github.com/study-tool/study/steps/internal/input"
+	"github.com/study-tool/study/steps/internal/load"
 )
 
 // subject is one measurement as one check sees it.
@@ -30,7 +31,7 @@ type subject struct {
 // that replies are never graded against questions that were not asked.
 func keyOf(call *dsl.Call) string {
 	params := map[string]any{}
-	_ = json.Unmarshal(call.Params, &params) // load reports what is not an object.
+	_ = json.Unmarshal(call.Params, &params) // checkOf reports what is not an object.
 	canonical, _ := json.Marshal(params)
 	sum := sha256.Sum256(canonical)
 	return fmt.Sprintf("%s-%x", call.Name, sum[:8])
@@ -48,6 +49,19 @@ func texts(in *steps.Input) record.Set {
 	set := input.Set(in)
 	set.Scores, set.SkipChunks = "", true
 	return set
+}
+
+// eachReply calls fn for each of a step's records that counts, without its
+// chunks, and with the id of the row that it answers.
+func eachReply(in *steps.Input, fn func(row string, r *record.Record)) error {
+	rowOf, err := load.ReadRowOf(in)
+	if err != nil {
+		return err
+	}
+	return texts(in).Counted(func(r *record.Record) error {
+		fn(rowOf(r), r)
+		return nil
+	})
 }
 
 // folders lists the attempts that hold the measurement's records, oldest first.

@@ -1,0 +1,58 @@
+package analyze
+
+import (
+	"maps"
+	"strconv"
+	"testing"
+
+	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/record"
+	"github.com/study-tool/study/steps/internal/load"
+)
+
+// lapped adds a measurement whose duration was over after so many requests.
+func (s *study) lapped(id, mark string, rows []record.Record, requests int) {
+	var records []record.Record
+	for i := range requests {
+		r := rows[i%len(rows)]
+		if lap := 1 + i/len(rows); lap > 1 {
+			r.ID, r.Tags = r.ID+mark+strconv.Itoa(lap), map[string]string{"lap": strconv.Itoa(lap)}
+			maps.Copy(r.Tags, rows[i%len(rows)].Tags)
+		}
+		records = append(records, r)
+	}
+	s.must(load.WritePlan(s.measured(id, records...).Dir, load.Plan{SuiteSize: len(rows), Rows: len(rows), LapMark: mark}))
+}
+
+func TestALapBelongsToItsRow(t *testing.T) {
+	s := newStudy(t)
+	rows := scoredAs("right", 1, 0, 1)
+	rows[0].ID, rows[1].ID, rows[2].ID = "C", "C#", "F#"
+	s.lapped("x", "##", changed(rows, func(r *record.Record) { r.Tags = map[string]string{"lap": "the suite's own"} }, ""), 9)
+	s.analyse("summary", `{"of": ["x"]}`).Has(want{"x/requests": 9, "x/intervals/right/n": 3})
+
+	for i := range rows {
+		lap := strconv.Itoa(i + 1)
+		rows[i].ID, rows[i].Tags = "race#"+lap, map[string]string{"lap": lap}
+	}
+	s.lapped("x", "", rows, 3)
+	s.analyse("summary", `{"of": ["x"]}`).Has(want{"x/intervals/right/n": 3})
+}
+
+func TestAPartLapFavoursNoPrompt(t *testing.T) {
+	s := newStudy(t)
+	rows := benchmarked("law:11", "med:00")
+	s.lapped("once", "", rows, 4)
+	s.lapped("timed", "#", rows, 6)
+	s.analyse("compare", `{"a": "once", "b": "timed", "metric": "choice"}`).Has(want{"n": 4, "b": 0.5, "difference": 0, "p": 1})
+
+	s.finished("sample", &dsl.Step{Subset: &dsl.Subset{}}, `{"suite_size": 20, "strata": {
+		"law": {"size": 10, "ids": ["law0", "law1"]}, "med": {"size": 10, "ids": ["med0", "med1"]}}}`)
+	s.analyse("estimate", `{"of": "timed", "subset": "sample"}`).Has(want{"estimate": 0.5, "unweighted": 0.5})
+}
+
+func TestALapStandsInForNoRowOfAnIndex(t *testing.T) {
+	s := newStudy(t)
+	s.lapped("x", "#", benchmarked("law:11"), 4)
+	s.analyse("index", `{"of": "x", "benchmarks": {"law": {"requests": 4}}}`).Has(want{"n": 2, "index": 50, "complete": false})
+}

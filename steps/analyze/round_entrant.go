@@ -55,7 +55,7 @@ func (a *analysis) entrant(id string, limits *goodputLimits) (*entrant, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.Goodput = t.goodput(limits, 0)
+	e.Goodput = t.goodput(limits, measured.Client.Backlog)
 	return e, nil
 }
 

@@ -25,6 +25,9 @@ type pass struct {
 	repetitions []int
 	// groups lists the tiers that ran together, where the measurement says.
 	groups [][]string
+	// resumed is a repetition that was sent in several attempts, or zero. Each
+	// attempt's times count from its own start, so they give no tier a time.
+	resumed int
 }
 
 type reply struct {
@@ -57,7 +60,7 @@ func (a *analysis) readPass(id string, p roundParams, qualifies bool) (*pass, er
 		return nil, err
 	}
 	found := &pass{id: id, replies: map[string][]*reply{}, groups: measured.Groups}
-	repetitions := map[int]bool{}
+	attempts := map[int]int{} // by repetition
 	imported := a.input(a.recorder(id)).Step.Kind == dsl.KindRecords
 	err = a.each(id, needs{chunks: true, text: true}, func(r *record.Record) {
 		one := &reply{
@@ -75,12 +78,15 @@ func (a *analysis) readPass(id string, p roundParams, qualifies bool) (*pass, er
 			share, long := distinct.Share(r.Reasoning+r.Text, repeatWindow, repeatMinLength)
 			one.degenerate = long && share < p.MinDistinct
 		}
-		found.replies[r.ID], repetitions[r.Repetition] = append(found.replies[r.ID], one), true
+		if attempt, seen := attempts[r.Repetition]; seen && attempt != r.Attempt {
+			found.resumed = r.Repetition
+		}
+		found.replies[r.ID], attempts[r.Repetition] = append(found.replies[r.ID], one), r.Attempt
 	})
 	for _, replies := range found.replies {
 		slices.SortFunc(replies, func(x, y *reply) int { return x.repetition - y.repetition })
 	}
-	found.repetitions = slices.Sorted(maps.Keys(repetitions))
+	found.repetitions = slices.Sorted(maps.Keys(attempts))
 	return found, err
 }
 

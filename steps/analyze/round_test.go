@@ -291,3 +291,20 @@ func TestWritingJustEnoughShowsInTheWorkShare(t *testing.T) {
 	s := newRound(t, changed(tiered(candidateMS), stopAt(99), ""))
 	s.analyse("round", roundOf("")).Has(want{"verdict": "scored", "failed": 0, "work_share": 0.9})
 }
+
+func TestAResumedRepetitionVoidsTheRound(t *testing.T) {
+	s := newRound(t, changed(tiered(baselineMS), func(r *record.Record) { r.Attempt = 2 }, "16k-6", "16k-7"))
+	s.analyse("round", roundOf("")).Has(want{"verdict": "void", "recorded_score": nil, "reason": contains(`"new" sent repetition 1 in several attempts`)})
+
+	records := repeated(tiered(baselineMS), 2)
+	for i := range records {
+		records[i].Attempt = records[i].Repetition
+	}
+	newRound(t, records).analyse("round", roundOf("")).Has(want{"verdict": "scored", "score": 0})
+}
+
+func TestABacklogLeavesAnEntrantNoGoodput(t *testing.T) {
+	s := newRound(t, tiered(candidateMS))
+	s.must(os.WriteFile(filepath.Join(s.job.Inputs["new"].Dir, steps.ResultFile), []byte(`{"client": {"backlog": 9}}`), 0o600))
+	s.analyse("round", roundOf(`, "goodput": {"ttft_ms": 1000}`)).Has(want{"baseline/goodput/share": 1, "candidate/goodput/share": nil})
+}

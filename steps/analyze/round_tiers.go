@@ -158,6 +158,9 @@ type span struct {
 // tierTimes returns each tier's seconds by repetition, NaN where it has none.
 // The baseline's tags place a prompt in its tier, whatever this pass's say.
 func (p *pass) tierTimes(tierOf map[string]string, eligible []*roundRequest) (_ map[string][]float64, reason string) {
+	if p.resumed > 0 {
+		return nil, fmt.Sprintf("%q sent repetition %d in several attempts, so its tiers have no time; with group_by it is redone whole", p.id, p.resumed)
+	}
 	spans := make([]map[string]*span, len(p.repetitions))
 	for i := range spans {
 		spans[i] = map[string]*span{}

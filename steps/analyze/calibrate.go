@@ -131,12 +131,12 @@ func calibrate(a *analysis, p calibrateParams) (*calibration, error) {
 }
 
 // gradedOf is false unless the score is known to cover every question. A
-// scorer's counts them; one that came in a file is a share, of 1.
+// scorer's counts them; one that came in a file with no weight is a share, of 1.
 func gradedOf(r *record.Record, name string, shares bool) (graded, bool) {
 	score, scored := r.Scores[name]
 	asked := float64(len(r.Answers))
 	right := float64(score.Got / score.Of * asked)
-	if !scored || r.Status != record.OK || asked == 0 || score.Of != asked && !shares ||
+	if !scored || r.Status != record.OK || asked == 0 || score.Of != asked && (!shares || score.Of != 1) ||
 		!(right >= 0 && right <= asked) || math.Abs(right-math.Round(right)) > 1e-3 {
 		return graded{}, false
 	}

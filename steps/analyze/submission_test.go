@@ -176,6 +176,14 @@ func TestCalibrateFitsOnOneHalfOnly(t *testing.T) {
 	s.analyse("calibrate", `{"of": "x"}`).Has(want{"skipped": 1, "a": nil})
 }
 
+func TestCalibrateSkipsAnImportedRowThatIsPartlyScored(t *testing.T) {
+	s := newStudy(t)
+	const answers = `"answers": {"p": {"probability": 0.9}, "q": {"probability": 0.9}, "r": {"probability": 0.9}}, "scores": {"choice": 1}`
+	s.imported("x", `{"id": "1", `+answers+`} {"id": "2", `+answers+`, "score_weights": {"choice": 3}}
+		{"id": "3", `+answers+`, "score_weights": {"choice": 2}}`)
+	s.analyse("calibrate", `{"of": "x"}`).Has(want{"n": 2, "skipped": 1})
+}
+
 func TestChoiceTemperature(t *testing.T) {
 	if got := choiceTemperature(10.9757, -1.7016, 4); math.Abs(got-8.6168) > 5e-5 {
 		t.Errorf("T = %v, want 8.6168", got)

@@ -76,7 +76,11 @@ func (s *number) find(text string) *big.Rat {
 			if i+1 < len(marks) {
 				end = marks[i+1][0]
 			}
-			if n := announced(text[marks[i][0]] == '#', text[marks[i][1]:end]); n != nil {
+			mark, rest := text[marks[i][0]], text[marks[i][1]:end]
+			if mark == '\\' {
+				rest = inBox(rest)
+			}
+			if n := announced(mark == '#', rest); n != nil {
 				return n
 			}
 		}
@@ -94,6 +98,25 @@ func (s *number) find(text string) *big.Rat {
 	return found[len(found)-1].value()
 }
 
+// inBox cuts the text that follows an opening brace at the brace that closes it.
+func inBox(text string) string {
+	open := 1
+	for i := range len(text) {
+		switch text[i] {
+		case '{':
+			open++
+		case '}':
+			if open--; open == 0 {
+				return text[:i]
+			}
+		}
+	}
+	return text
+}
+
+// asides begin what a sentence adds once it has given its number.
+var asides = []string{" (", " when ", " where ", " since ", " if "}
+
 // announced returns the first number of the line after a mark, or the first
 // after the last equals sign of that sentence.
 func announced(hashes bool, text string) *big.Rat {
@@ -106,8 +129,10 @@ func announced(hashes bool, text string) *big.Rat {
 	if before, _, ok := strings.Cut(line, " because "); ok {
 		line = before
 	}
-	if before, _, ok := strings.Cut(line, " ("); ok && numerals(before) != nil {
-		line = before
+	for _, aside := range asides {
+		if before, _, ok := strings.Cut(line, aside); ok && numerals(before) != nil {
+			line = before
+		}
 	}
 	line = line[strings.LastIndexByte(line, '=')+1:]
 	if found := numerals(line); found != nil {

@@ -53,6 +53,8 @@ func TestReplies(t *testing.T) {
 				"12", "7 + 5 = 12.", "It is $12.00!", "12 m^2", "12 g of H2O", "Twelve.", "24/2", `\boxed{12}, from 7 and 5`, "20-12", "hmm...12",
 				"The answer is 12, because 7 + 5 = 12 and not 13", "**Answer:** 7 + 5 = 12 apples in 2 bags", "Answer: 3\n#### 12\nDone in 2 steps",
 				"#### Step 1\nSo 12", "The answer is 12 (or x = 3)",
+				`The most is $\boxed{12}$, reached at $x = 3$.`, `\boxed{\frac{24}{2}} for $x = 3$`, `\boxed{x = 12} gives y = 3`, `\boxed{12`,
+				"The answer is 12 when x = 3", "The answer is 12 since 15 - 12 = 3", "The answer is reached when x = 12",
 			},
 			[]string{"", "-12", "−$12", "120", "12.5", "12 or 13", "one hundred twelve", "12/0", "The answer is 13, not 12"}},
 		{"number", "", `"So 5 + 5.\n#### 1,000"`, "", []string{"1,000", "1e3", `1{,}000`}, []string{"1", "1,0000"}},

@@ -140,6 +140,24 @@ func TestScoresStep(t *testing.T) {
 	}
 }
 
+func TestAFailedRequestIsWrongInTheScoresThatItLacks(t *testing.T) {
+	for records, want := range map[string]string{
+		`{"id":"1","scores":{"valid":1,"f1":1}} {"id":"2","error":"gone","scores":{"valid":0,"f1":null}}`:    `[{"f1":0.5,"valid":0.5}]`,
+		`{"id":"1","scores":{"em":1,"f1":1}} {"id":"2","scores":{"em":1}} {"id":"3","error":"gone"}`:         `[{"em":0.6666666666666666,"f1":1}]`,
+		`{"id":"1","scores":{"em":1}} {"id":"2","scores":{"f1":1}} {"id":"3","error":"gone"}`:                `[{"em":0.5,"f1":0.5}]`,
+		`{"id":"1","scores":{"em":1}} {"id":"2","scores":{"f1":1}} {"id":"3","error":"x","scores":{"em":0}}`: `[{"em":0.5,"f1":1}]`,
+	} {
+		of := imported(t, records)
+		expect(t, "imported: "+records, []any{measure(t, of).Scores}, want)
+		attached := derive(t, &steps.Job{
+			ID: "s", Attempt: 1, Dir: t.TempDir(), File: of.File,
+			Step:   &dsl.Step{Kind: dsl.KindScores, Scores: &dsl.Scores{Of: "r", File: &dsl.Source{Path: "scores.jsonl"}}},
+			Inputs: map[string]*steps.Input{"r": {Step: of.Step, Dir: of.Dir, Records: []steps.Folder{{Attempt: 1, Dir: of.Dir}}}},
+		})
+		expect(t, "attached: "+records, []any{attached.Scores}, want)
+	}
+}
+
 func TestFromRecountsTheRecords(t *testing.T) {
 	job := newJob(t, serve(t, mock.Options{Reply: echo}).URL, numbered(4), dsl.Measure{Score: exact, Concurrency: 2})
 	measure(t, job)

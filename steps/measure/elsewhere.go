@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 
@@ -32,36 +31,13 @@ func userFile(path string, source *dsl.Source) record.File {
 	return record.File{Path: path, Name: cmp.Or(source.Path, source.File, source.URL), Private: source.Private}
 }
 
-// wrong is what a failed request scores where a file gives it nothing: zero, in
-// each score that all the scored rows have. Left out, it would raise the mean.
-type wrong map[string]record.Score
-
-func (w *wrong) note(scores map[string]record.Score) {
-	switch {
-	case len(scores) == 0:
-	case *w == nil:
-		*w = wrong{}
-		for name := range scores {
-			(*w)[name] = record.Score{Of: 1}
-		}
-	default:
-		maps.DeleteFunc(*w, func(name string, _ record.Score) bool { _, ok := scores[name]; return !ok })
-	}
-}
-
-func (w wrong) fill(r *record.Record) {
-	if len(r.Scores) == 0 && r.Status != record.OK {
-		r.Scores = w
-	}
-}
-
 // importRecords stores job.File as records, and with no scorer its scores too.
 // It reads the file through first, so that a bad one leaves nothing behind.
 func importRecords(ctx context.Context, job *steps.Job) error {
 	step := job.Step.Records
 	file := userFile(job.File, step.File)
 	var failed wrong
-	if err := file.Import(func(r *record.Record) error { failed.note(r.Scores); return ctx.Err() }); err != nil {
+	if err := file.Import(func(r *record.Record) error { failed.note(r.Status, r.Scores); return ctx.Err() }); err != nil {
 		return err
 	}
 	var plan load.Plan
@@ -131,10 +107,8 @@ func deriveScores(job *steps.Job, out steps.Output) (*Result, error) {
 		used   bool
 	}
 	var entries []entry
-	var failed wrong
 	index, file := map[key]int{}, userFile(job.File, step.File)
 	err = file.ImportScores(func(id string, repetition int, scores map[string]record.Score) error {
-		failed.note(scores)
 		index[key{id, repetition}] = len(entries)
 		entries = append(entries, entry{key: key{id, repetition}, scores: scores})
 		return nil
@@ -145,6 +119,23 @@ func deriveScores(job *steps.Job, out steps.Output) (*Result, error) {
 
 	set := input.Set(job.Inputs[step.Of])
 	set.Scores, set.SkipText = "", true
+	given := func(r *record.Record) map[string]record.Score {
+		i, ok := index[key{r.ID, r.Repetition}]
+		if !ok {
+			i, ok = index[key{r.ID, 0}]
+		}
+		if !ok {
+			return nil
+		}
+		entries[i].used = true
+		return entries[i].scores
+	}
+	var failed wrong
+	statuses := set
+	statuses.SkipChunks = true
+	if err := statuses.Counted(func(r *record.Record) error { failed.note(r.Status, given(r)); return nil }); err != nil {
+		return nil, err
+	}
 	t := newTally(nil)
 	scores, err := out.Create(record.ScoresFile)
 	if err != nil {
@@ -152,12 +143,8 @@ func deriveScores(job *steps.Job, out steps.Output) (*Result, error) {
 	}
 	err = writeScores(scores, func(w *record.ScoreWriter) error {
 		return set.All(func(r *record.Record, counted bool) error {
-			i, ok := index[key{r.ID, r.Repetition}]
-			if !ok {
-				i, ok = index[key{r.ID, 0}]
-			}
-			if r.Scores = nil; ok && counted {
-				r.Scores, entries[i].used = entries[i].scores, true
+			if r.Scores = nil; counted {
+				r.Scores = given(r)
 			}
 			failed.fill(r)
 			return errors.Join(w.Write(r), t.add(r, counted))

@@ -158,6 +158,14 @@ func TestAFailedRequestIsWrongInTheScoresThatItLacks(t *testing.T) {
 	}
 }
 
+func TestAStrayRecordStandsInForNoRow(t *testing.T) {
+	job := imported(t, `{"id":"1"} {"id":"nine"}`)
+	job.Step.Records.Suite, job.Suite = fileSuite(), writeFile(t, filepath.Join(t.TempDir(), "suite"), numbered(2))
+	if err := Observe(t.Context(), job); fault.CodeOf(err) != fault.Invalid || !strings.Contains(err.Error(), `"nine"`) {
+		t.Errorf("with a record that the suite lacks, and no scorer: %v", err)
+	}
+}
+
 func TestFromRecountsTheRecords(t *testing.T) {
 	job := newJob(t, serve(t, mock.Options{Reply: echo}).URL, numbered(4), dsl.Measure{Score: exact, Concurrency: 2})
 	measure(t, job)

@@ -36,15 +36,33 @@ func userFile(path string, source *dsl.Source) record.File {
 func importRecords(ctx context.Context, job *steps.Job) error {
 	step := job.Step.Records
 	file := userFile(job.File, step.File)
-	var failed wrong
-	if err := file.Import(func(r *record.Record) error { failed.note(r.Status, r.Scores); return ctx.Err() }); err != nil {
-		return err
-	}
 	var plan load.Plan
+	// Scoring refuses a record that answers no row. Without a scorer, one would
+	// hide a row that is missing.
+	rows, match := new(load.Table), step.Suite != nil && step.Score == nil
+	defer rows.Close()
 	if step.Suite != nil {
-		if err := input.Rows(job.Suite, step.Suite, func(*suite.Row) error { plan.SuiteSize++; return ctx.Err() }); err != nil {
+		err := input.Rows(job.Suite, step.Suite, func(row *suite.Row) error {
+			if plan.SuiteSize++; !match {
+				return ctx.Err()
+			}
+			return errors.Join(rows.Add(&suite.Row{ID: row.ID}), ctx.Err())
+		})
+		if err != nil {
 			return err
 		}
+	}
+	var failed wrong
+	err := file.Import(func(r *record.Record) error {
+		if failed.note(r.Status, r.Scores); match {
+			if row, err := rows.Get(r.ID); row == nil {
+				return cmp.Or(err, stray(r))
+			}
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return err
 	}
 	plan.Rows = plan.SuiteSize
 	if err := load.WritePlan(job.Dir, plan); err != nil {

@@ -43,8 +43,7 @@ func scoreAll(job *steps.Job, out steps.Output, set record.Set, suite *dsl.Suite
 			case row == nil && t.audit != nil:
 				return t.audit.See(r, counted) // Its table has the planned rows alone, so this refuses the record.
 			case row == nil:
-				return fault.New(fault.Invalid, "a record has the id %q, which no row of the suite has", text.Excerpt(r.ID, 80)).
-					WithHint("give the suite that these records answer")
+				return stray(r)
 			}
 			if r.Scores, err = scorer.Score(row, r); err != nil {
 				return fmt.Errorf("row %q of the suite: %w", text.Excerpt(row.ID, 80), err)
@@ -52,6 +51,11 @@ func scoreAll(job *steps.Job, out steps.Output, set record.Set, suite *dsl.Suite
 			return errors.Join(w.Write(r), t.add(r, counted))
 		})
 	})
+}
+
+func stray(r *record.Record) error {
+	return fault.New(fault.Invalid, "a record has the id %q, which no row of the suite has", text.Excerpt(r.ID, 80)).
+		WithHint("give the suite that these records answer")
 }
 
 func writeScores(file io.WriteCloser, fill func(*record.ScoreWriter) error) error {

@@ -29,14 +29,20 @@ func (v *View) Outdated(id string) bool {
 	}
 	stale, known := v.outdated.steps[id]
 	if !known {
-		stale = !v.current(counted) || slices.ContainsFunc(counted.Start.Inputs, func(in attest.Input) bool { return v.Outdated(in.Step) })
+		stale = !v.Current(counted) || slices.ContainsFunc(counted.Start.Inputs, func(in attest.Input) bool { return v.Outdated(in.Step) })
 		v.outdated.steps[id] = stale
 	}
 	return stale
 }
 
-// current reports whether the step's next attempt would have a's identity.
-func (v *View) current(a *Attempt) bool {
-	next, err := v.Prepare(a.Step, func(*dsl.Source) string { return "" })
+// Current reports whether the step's next attempt would have a's identity.
+func (v *View) Current(a *Attempt) bool {
+	next, err := v.Prepare(a.Step, func(*dsl.Source) string { return "" }) // No path is part of an identity.
 	return err == nil && next.Start.Identity == a.Start.Identity
+}
+
+// AsPlanned reports whether a ran its step as the plan now has it, whatever it read.
+func (v *View) AsPlanned(a *Attempt) bool {
+	own, err := v.Own(a.Step)
+	return err == nil && own.Digest() == a.Parts().Own().Digest()
 }

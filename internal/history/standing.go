@@ -92,7 +92,7 @@ func (v *View) Settled(id string) bool {
 	}
 	if counted := v.Counted(id); counted != nil {
 		// What it was made from must still be there; what only let it start need not.
-		return step.Serve != nil || v.Blocker(id) == "" || v.current(counted)
+		return step.Serve != nil || v.Blocker(id) == "" || v.Current(counted)
 	}
 	if blocker := v.Blocker(id); blocker != "" {
 		// A server whose condition cannot be evaluated has failed, though it counts as settled.
@@ -102,10 +102,7 @@ func (v *View) Settled(id string) bool {
 		return v.Settled(blocker) || (v.MayFail(id) && v.Last(blocker) != nil)
 	}
 	last := v.Last(id)
-	if last == nil || last.Outcome == nil || last.Superseded != nil {
-		return false
-	}
-	if own, err := v.Own(id); err != nil || own.Digest() != last.Parts().Own().Digest() {
+	if last == nil || last.Outcome == nil || last.Superseded != nil || !v.AsPlanned(last) {
 		return false
 	}
 	if last.Is(attest.Skipped) {

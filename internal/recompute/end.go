@@ -37,8 +37,7 @@ func (v *verifier) checkEnd() {
 // that count now.
 func (v *verifier) checkCurrent(a *history.Attempt) {
 	step, code := v.View.Plan.Steps[a.Step], ResultStale
-	own, err := v.View.Own(a.Step)
-	if err == nil && !v.Complete && history.Refreshable(step) && a.Parts().Own().Digest() == own.Digest() {
+	if !v.Complete && history.Refreshable(step) && v.View.AsPlanned(a) {
 		code = StepIncomplete // A resume will run it again.
 	}
 	next, err := v.View.Prepare(a.Step, v.inputs.locate)

@@ -203,8 +203,7 @@ func (v *verifier) servedAsPlanned(view *history.View, start *attest.Start) bool
 		return id == "" && start.Server == nil
 	}
 	server := view.Find(*start.Server)
-	own, err := view.Own(id)
-	return err == nil && server != nil && server.Step == id && server.Outcome == nil && server.Parts().Own().Digest() == own.Digest()
+	return server != nil && server.Step == id && server.Outcome == nil && view.AsPlanned(server)
 }
 
 // readsDamaged reports whether a step comes after a damaged one. Whatever is

@@ -210,8 +210,8 @@ func (v *verifier) judge() error {
 			break
 		}
 		// A result that cannot be read is already a fault, and meets no requirement.
-		// Nor does that of a server which once had the step's id.
-		if result, _ := v.View.Result(id); result != nil && v.answersLastPlan(id) {
+		// Nor does that of a server, which may be changed at will, as it once was.
+		if result, _ := v.View.Result(id); result != nil && v.View.AsPlanned(v.View.Counted(id)) {
 			evidence.Results[id] = result
 		}
 	}
@@ -221,11 +221,4 @@ func (v *verifier) judge() error {
 		v.checkExcuses()
 	}
 	return nil
-}
-
-// answersLastPlan reports whether the result of a step is for the step as it now
-// is. That of a server, which may be changed at will, need not be.
-func (v *verifier) answersLastPlan(id string) bool {
-	own, err := v.View.Own(id)
-	return err == nil && v.View.Counted(id).Parts().Own().Digest() == own.Digest()
 }

@@ -133,9 +133,9 @@ func (r *run) foresee(ctx context.Context, f *Forecast, s *Foreseen) error {
 		if s.Action = Refresh; !waits && r.upToDate(s.ID) {
 			s.Action, s.moves = Reuse, false
 		}
-	case moved == "" && r.sameIdentity(last) && finished:
+	case moved == "" && r.view.Current(last) && finished:
 		s.Action, s.moves = Reuse, false
-	case moved == "" && r.sameIdentity(last):
+	case moved == "" && r.view.Current(last):
 		s.Action = Continue
 	case history.Refreshable(step):
 		s.Action, s.Because = Refresh, moved
@@ -233,17 +233,11 @@ func measures(a *history.Attempt) bool {
 	return kind == dsl.KindMeasure || kind == dsl.KindProbe
 }
 
-// sameIdentity reports whether the step's next attempt would have a's identity.
-func (r *run) sameIdentity(a *history.Attempt) bool {
-	next, err := r.view.Prepare(a.Step, r.Inputs.Path)
-	return err == nil && next.Start.Identity == a.Start.Identity
-}
-
 // upToDate reports whether nothing is to be done about a step that has no
 // result to reuse, or about a server that stands alone.
 func (r *run) upToDate(id string) bool {
 	if counted := r.view.Counted(id); counted != nil {
-		return r.sameIdentity(counted)
+		return r.view.Current(counted)
 	}
 	if !r.view.Settled(id) {
 		return false

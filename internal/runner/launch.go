@@ -20,7 +20,7 @@ import (
 func (s *scheduler) consider(ctx context.Context, id string) (started bool, err error) {
 	step := s.view.Plan.Steps[id]
 	counted := s.view.Counted(id)
-	if counted != nil && s.sameIdentity(counted) {
+	if counted != nil && s.view.Current(counted) {
 		return false, s.reuse(id)
 	}
 	if blocker := s.view.Blocker(id); blocker != "" {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/fault"
 	"github.com/study-tool/study/internal/hash"
@@ -17,6 +18,8 @@ import (
 // inputs finds a plan's files by digest: in the bundle, or among those that the
 // reader brought. A path in the plan is never opened.
 type inputs struct {
+	// history is the whole ledger's, and not the replay's: an attempt is held to a
+	// file that the bundle has, though it came with a later plan.
 	history *history.History
 	damaged map[string]bool
 	brought map[digest.Digest]string
@@ -24,7 +27,8 @@ type inputs struct {
 	given map[string][]digest.Digest
 }
 
-func findInputs(ctx context.Context, h *history.History, args []string, damaged map[string]bool) (*inputs, error) {
+func findInputs(ctx context.Context, b *attest.Bundle, args []string, damaged map[string]bool) (*inputs, error) {
+	h := history.New(b.Dir, b.Entries)
 	in := &inputs{history: h, damaged: damaged, brought: map[digest.Digest]string{}, given: map[string][]digest.Digest{}}
 	for _, arg := range args {
 		paths, err := filesUnder(arg)

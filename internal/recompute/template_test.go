@@ -16,13 +16,20 @@ import (
 	"github.com/study-tool/study/steps"
 )
 
-func TestATemplateDemandsTheFilesThatAForgerLeftOut(t *testing.T) {
+// rescoredUnseen forges the exam's scores, and leaves out of its first plan the
+// files that would show it.
+func rescoredUnseen(t *testing.T, entries func(ledger) ledger) (dir string, opts recompute.Options) {
+	t.Helper()
 	prefix, dir := filepath.Join(t.TempDir(), "lab"), t.TempDir()
 	check(t, attest.GenerateKey(prefix, nil))
 	signer, err := attest.LoadSigner(prefix+".key", nil)
 	check(t, err)
 	check(t, forge.Forgery{
-		Plan: func(_ int, plan *dsl.Plan) {
+		Entries: entries,
+		Plan: func(number int, plan *dsl.Plan) {
+			if number > 1 {
+				return
+			}
 			for _, source := range []*dsl.Source{plan.Steps["b"].Suite().File, plan.Steps["earlier"].Records.File} {
 				check(t, os.Remove(filepath.Join(dir, "plans/1/inputs", source.Digest.Encoded())))
 			}
@@ -32,8 +39,17 @@ func TestATemplateDemandsTheFilesThatAForgerLeftOut(t *testing.T) {
 			return worker.DeriveTo(job, worker.Folder(job.Dir))
 		})),
 	}.Sign(t.Context(), unpack(t, "good-exam"), dir, signer))
+	return dir, recompute.Options{Policy: attest.TrustKeys(signer.Public())}
+}
 
-	opts := recompute.Options{Policy: attest.TrustKeys(signer.Public())}
+// A template is content once the bundle has its suite, whichever plan brought it.
+func TestAFileThatALaterPlanStoresServesEarlierAttempts(t *testing.T) {
+	dir, opts := rescoredUnseen(t, secondPlan)
+	wantFaults(t, dir, opts, "recompute_differs steps/b/1/result.json", "recompute_differs steps/b/1/scores.jsonl")
+}
+
+func TestATemplateDemandsTheFilesThatAForgerLeftOut(t *testing.T) {
+	dir, opts := rescoredUnseen(t, nil)
 	report, err := recompute.Verify(t.Context(), dir, opts)
 	if check(t, err); !report.OK {
 		t.Fatalf("with no suite, only a note can show the forgery; got %v", report.Faults)

@@ -167,7 +167,7 @@ func (v *verifier) run(ctx context.Context) (err error) {
 	if v.exam, err = examOf(v.opts); err != nil {
 		return err
 	}
-	if v.inputs, err = findInputs(ctx, v.history, v.opts.Inputs, v.damaged); err != nil {
+	if v.inputs, err = findInputs(ctx, v.bundle, v.opts.Inputs, v.damaged); err != nil {
 		return err
 	}
 	view, err := v.replay()

@@ -24,29 +24,51 @@ func (n *names) UnmarshalJSON(data []byte) error {
 func (p Parts) addLabels(plan *dsl.Plan, analysis *dsl.Analyze) error {
 	for _, call := range analysis.Methods {
 		var uses struct {
-			Of      names `json:"of"`
-			Rows    names `json:"rows"`
-			Columns names `json:"columns"`
-			Model   names `json:"model_label"`
-			Depth   names `json:"depth_label"`
+			Of      names                      `json:"of"`
+			Rows    names                      `json:"rows"`
+			Columns names                      `json:"columns"`
+			Models  map[string]json.RawMessage `json:"active_billions"`
 		}
 		if err := json.Unmarshal(call.Params, &uses); err != nil {
 			return err
 		}
-		for _, label := range slices.Concat(uses.Rows, uses.Columns, uses.Model, uses.Depth) {
-			for _, id := range uses.Of {
-				value, ok := plan.Steps[id].Labels[label]
-				if !ok {
-					continue
-				}
-				quoted, err := json.Marshal(value)
-				if err == nil {
-					err = p.add(join(join("labels", "", id), "", label), "", 0, quoted)
-				}
-				if err != nil {
-					return err
+		for _, id := range uses.Of {
+			used := map[string]string{}
+			for label, value := range plan.Steps[id].Labels {
+				// bandwidth tells its series apart by every label.
+				if call.Name == "bandwidth" || slices.Contains(uses.Rows, label) || slices.Contains(uses.Columns, label) {
+					used[join(join("labels", "", id), "", label)] = value
 				}
 			}
+			// It also names a model by its server's id. The only model that it knows is the default.
+			if server := recorderOf(plan, id); call.Name == "bandwidth" && server != "" && (len(uses.Models) > 1 || uses.Models[server] == nil) {
+				used[join("servers", "", id)] = server
+			}
+			if err := p.addTexts(used); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// recorderOf returns the id of the server on which a step's records were made, or "".
+func recorderOf(plan *dsl.Plan, id string) string {
+	step := plan.Steps[id]
+	for step.Scores != nil {
+		step = plan.Steps[step.Scores.Of]
+	}
+	return ServerOf(step)
+}
+
+func (p Parts) addTexts(texts map[string]string) error {
+	for path, text := range texts {
+		quoted, err := json.Marshal(text)
+		if err == nil {
+			err = p.add(path, "", 0, quoted)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

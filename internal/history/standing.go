@@ -96,7 +96,7 @@ func (v *View) Settled(id string) bool {
 	}
 	if blocker := v.Blocker(id); blocker != "" {
 		// A server whose condition cannot be evaluated has failed, though it counts as settled.
-		if _, err := v.Wanted(blocker); err != nil && v.Plan.Steps[blocker].Serve != nil {
+		if _, err := v.holds(blocker); err != nil && v.Plan.Steps[blocker].Serve != nil {
 			return v.MayFail(id) || v.MayFail(blocker)
 		}
 		return v.Settled(blocker) || (v.MayFail(id) && v.Last(blocker) != nil)

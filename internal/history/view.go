@@ -131,11 +131,26 @@ func (v *View) Results(ids []string) (json.RawMessage, error) {
 	return json.Marshal(results)
 }
 
-// Wanted evaluates a step's `when`. It is true where there is none, and for a
-// step that already has records: what was begun is finished.
+// begun reports whether a step has records, or is the server of an unfinished
+// one that has. What was begun is finished, whatever its conditions now say.
+func (v *View) begun(id string) bool {
+	return len(v.Partial(id)) > 0 || slices.ContainsFunc(v.users[id], func(user string) bool {
+		return v.Counted(user) == nil && len(v.Partial(user)) > 0
+	})
+}
+
+// Wanted reports whether a step's `when` holds, or no longer matters.
 func (v *View) Wanted(id string) (bool, error) {
+	if v.Plan.Steps[id].When == "" || v.begun(id) {
+		return true, nil
+	}
+	return v.holds(id)
+}
+
+// holds evaluates a step's `when`. It is true where there is none.
+func (v *View) holds(id string) (bool, error) {
 	when := v.Plan.Steps[id].When
-	if when == "" || len(v.Partial(id)) > 0 {
+	if when == "" {
 		return true, nil
 	}
 	ids, err := expr.Refs(when)
@@ -156,17 +171,30 @@ func (v *View) Wanted(id string) (bool, error) {
 // Blocker returns a step without which id cannot run and that has no result,
 // or "". What a step's server needs, the step needs too.
 func (v *View) Blocker(id string) string {
+	blocker := v.blocker(id, true)
+	if blocker != "" && v.begun(id) {
+		return v.blocker(id, false)
+	}
+	return blocker
+}
+
+// blocker counts what only a `when` needs, and a server that its own rules out,
+// if conditions is set.
+func (v *View) blocker(id string, conditions bool) string {
 	for _, e := range v.Edges[id] {
 		switch e.Kind {
 		case dsl.Needs:
-			if v.Counted(e.Step) == nil {
+			if v.Counted(e.Step) == nil && (conditions || e.Field != "when") {
 				return e.Step
 			}
 		case dsl.Serves:
-			if blocker := v.Blocker(e.Step); blocker != "" {
+			if blocker := v.blocker(e.Step, conditions); blocker != "" {
 				return blocker
 			}
-			if wanted, err := v.Wanted(e.Step); err != nil || !wanted {
+			if !conditions {
+				continue
+			}
+			if holds, err := v.holds(e.Step); err != nil || !holds {
 				return e.Step
 			}
 		case dsl.Reads, dsl.Follows:

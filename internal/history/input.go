@@ -12,6 +12,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/fault"
 	"github.com/study-tool/study/internal/hash"
@@ -109,12 +110,10 @@ func (v *View) Records(id string) (record.Set, error) {
 	if err != nil {
 		return record.Set{}, err
 	}
-	set := record.Set{Whole: in.Whole, Scores: in.Dir}
-	if in.Missing != "" {
-		for _, a := range v.Partial(id) {
-			in.Records = append(in.Records, v.folder(a))
-		}
+	if partial := v.Partial(id); in.Missing != "" && len(partial) > 0 {
+		return v.RecordsOf(partial[len(partial)-1]), nil
 	}
+	set := record.Set{Whole: in.Whole, Scores: in.Dir}
 	for _, f := range in.Records {
 		set.Folders = append(set.Folders, record.Folder(f))
 	}
@@ -123,7 +122,11 @@ func (v *View) Records(id string) (record.Set, error) {
 
 // RecordsOf returns the records of one attempt, with those that it inherited.
 func (h *History) RecordsOf(a *Attempt) record.Set {
-	var set record.Set
+	set := record.Set{Whole: a.Parts().TimedAsWhole()}
+	// An s.scores step has the scores of another's records.
+	if a.Is(attest.Finished) && dsl.Kind(a.Start.Kind) != dsl.KindScores {
+		set.Scores = h.Abs(a.Path())
+	}
 	for _, part := range h.chain(a) {
 		set.Folders = append(set.Folders, record.Folder{Attempt: part.Number(), Dir: h.Abs(part.Path())})
 	}

@@ -114,6 +114,11 @@ func (p Parts) Endpoint() bool {
 	return p["engine"] == endpoint || p[serverPrefix+"engine"] == endpoint
 }
 
+// TimedAsWhole is [dsl.Measure.TimedAsWhole] of the measurement that has these parts.
+func (p Parts) TimedAsWhole() bool {
+	return p["rate"] != "" || p["duration"] != "" || p["group_by"] != ""
+}
+
 // Image returns the digest of the user's image that the step or its server
 // runs, or "".
 func (p Parts) Image() digest.Digest {

@@ -34,7 +34,7 @@ func (r *Report) addFigures(a, b *history.View, id string, withholdSpeeds bool) 
 	}
 	sides, err := both(a, b, func(v *history.View) (any, error) {
 		result, err := signedObject(v, v.Counted(id), steps.ResultFile)
-		if result == nil {
+		if result == nil || v.Outdated(id) {
 			return absent{}, err
 		}
 		return result, err

@@ -184,3 +184,40 @@ func TestImportedRecordsAreNotReproduced(t *testing.T) {
 	u.Study(2, "reproduce", "b", "--only", "theirs").Says("no measurement")
 	u.Study(2, "reproduce", "b", "--sample", "0").Says("at least 1")
 }
+
+// Grades from a file would be given to whatever the new replies are, and agree.
+func TestOnlyScoresThatAreMadeAgainAreReproduced(t *testing.T) {
+	t.Parallel()
+	u := author(t, `
+  model: s.serve({ image: s.pack(['mockserver']), command: ['mockserver', '-port', '8000'] }),
+  solo: s.measure(pass),
+  by_file: s.scores({ of: 'solo', file: 'grades.jsonl' }),
+  local kit(inputs) = s.run({ image: s.pack(['sh']), command: ['sh', '-c', 'echo \'{"id": "q1", "grade": 1}\' > /out/grades.jsonl'], inputs: inputs }),
+  deaf: kit({}),
+  by_deaf: s.scores({ of: 'solo', file: s.output('deaf', 'grades.jsonl') }),
+  kit: kit({ replies: 'solo' }),
+  tidy: kit({ grades: 'kit' }),
+  by_kit: s.scores({ of: 'solo', file: s.output('tidy', 'grades.jsonl') }),`)
+	u.Write("grades.jsonl", `{"id": "q1", "grade": 1}`)
+	u.Study(0, "run", "study.jsonnet", "--dir", "b")
+	out, got := verdicts(u, 0, "b")
+	if want := "solo:12:reproduced by_deaf:0:not_reproduced by_file:0:not_reproduced by_kit:12:reproduced"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	if why := out.LeftOut["by_file"]; !strings.Contains(why, "scores") {
+		t.Errorf("by_file is left out as %q", why)
+	}
+}
+
+// A suite that a step wrote is the signer's word, and may have had more rows.
+func TestRowsThatOnlyTheOriginalHasAgreeWithNothing(t *testing.T) {
+	t.Parallel()
+	u := author(t, `
+  model: s.serve({ image: s.pack(['mockserver']), command: ['mockserver', '-port', '8000'] }),
+  write: s.run({ image: s.pack(['sh']), command: ['sh', '-c', 'for i in $ROWS; do echo "Row $i"; done > /out/rows.txt'], env: { ROWS: s.secret('ROWS') } }),
+  solo: s.measure(pass { suite: s.output('write', 'rows.txt'), score: null }),`)
+	u.Env = append(u.Env, "ROWS=one two three four five six")
+	u.Study(0, "run", "study.jsonnet", "--dir", "b")
+	u.Env = append(u.Env, "ROWS=one two three")
+	u.Study(1, "reproduce", "b", "--allow-secret", "ROWS").Says("3 of 6 answers are the same")
+}

@@ -72,8 +72,11 @@ type pairs struct {
 	// same counts replies that are equal word for word, or questions with the
 	// same top answer; opened, replies that begin alike; scored, equal scores.
 	same, opened, scored stats.Unit
-	scores               map[string][]stats.Pair
-	times                [len(spans)]timing
+	// scores holds each run's own, whether or not the other scored that request.
+	scores map[string][]stats.Pair
+	// answered holds the share of requests that did not fail.
+	answered []stats.Pair
+	times    [len(spans)]timing
 	// promptTokens and replyTokens hold the server's counts of equal texts.
 	promptTokens, replyTokens []stats.Pair
 
@@ -86,9 +89,10 @@ type pairs struct {
 	otherCache, recached bool
 }
 
-// pair matches the records by id and repetition. open says that the number of
-// requests was up to the clock, so that one with no match is no fault.
-func pair(ctx context.Context, original, again record.Set, open bool) (*pairs, error) {
+// pair matches the records by id and repetition. A request with no match agrees
+// with nothing, unless it was left out of a sample, or the number of requests
+// was open: up to the clock.
+func pair(ctx context.Context, original, again record.Set, sampled, open bool) (*pairs, error) {
 	// The laps of a row are no more independent than its repetitions.
 	rowOf, err := rowIDs(again)
 	if err != nil {
@@ -114,6 +118,8 @@ func pair(ctx context.Context, original, again record.Set, open bool) (*pairs, e
 	err = original.Counted(func(r *record.Record) error {
 		if both := replies[key{r.ID, r.Repetition}]; both != nil {
 			both[1] = replyOf(r)
+		} else if !sampled && !open {
+			p.add(r.ID, &reply{}, replyOf(r))
 		}
 		return ctx.Err()
 	})
@@ -158,14 +164,19 @@ func (p *pairs) add(id string, now, was *reply) {
 		count(&p.opened, alike && now.opening == was.opening)
 		p.recached = p.recached || (alike && now.text != was.text && now.cached != was.cached)
 	}
-	if len(now.scores) > 0 {
+	var answered stats.Pair
+	count(&answered.A, now.ok)
+	count(&answered.B, was.ok)
+	p.answered = pool(p.answered, row, answered.A, answered.B)
+	if len(now.scores)+len(was.scores) > 0 {
 		count(&p.scored, alike && maps.Equal(now.scores, was.scores))
 	}
 	for name, score := range now.scores {
 		p.earned = p.earned || score.Got != 0
-		if before, ok := was.scores[name]; ok {
-			p.scores[name] = pool(p.scores[name], row, stats.Unit{Total: score.Got, Weight: score.Of}, stats.Unit{Total: before.Got, Weight: before.Of})
-		}
+		p.scores[name] = pool(p.scores[name], row, stats.Unit{Total: score.Got, Weight: score.Of}, stats.Unit{})
+	}
+	for name, score := range was.scores {
+		p.scores[name] = pool(p.scores[name], row, stats.Unit{}, stats.Unit{Total: score.Got, Weight: score.Of})
 	}
 	if alike {
 		p.addTimes(row, now, was)
@@ -191,8 +202,9 @@ func pool(all []stats.Pair, row int, a, b stats.Unit) []stats.Pair {
 // resamples is that of each bootstrap.
 const resamples = 2000
 
-// contrast compares the two sides, and says over how many rows.
+// contrast compares the two sides, and says over how many rows. A side that has
+// nothing has the mean NaN.
 func contrast(all []stats.Pair) (stats.Contrast, int) {
-	all = slices.DeleteFunc(slices.Clone(all), func(p stats.Pair) bool { return p.A.Weight == 0 || p.B.Weight == 0 })
+	all = slices.DeleteFunc(slices.Clone(all), func(p stats.Pair) bool { return p.A.Weight == 0 && p.B.Weight == 0 })
 	return stats.Bootstrap(all, resamples, 0), len(all)
 }

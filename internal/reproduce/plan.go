@@ -108,6 +108,8 @@ func (r *Reproduction) unfit(id string, step *dsl.Step) string {
 	case step.Serve != nil:
 	case step.Records != nil || step.From != nil:
 		return "its records were imported"
+	case step.Scores != nil && !r.scoresAnew(step.Scores):
+		return "its scores do not come from a step that reads the replies, so they are not those of new ones"
 	case was.Counted(id) == nil:
 		return "it has no result in the original: " + was.Missing(id)
 	case step.Kind == dsl.KindMeasure && len(r.Only) > 0 && !slices.Contains(r.Only, id):
@@ -119,6 +121,28 @@ func (r *Reproduction) unfit(id string, step *dsl.Step) string {
 		return "it is about all the rows, and does not hold on a sample"
 	}
 	return ""
+}
+
+// scoresAnew reports whether a file of scores is made, through any number of
+// steps, from the records that it scores.
+func (r *Reproduction) scoresAnew(scores *dsl.Scores) bool {
+	was := r.original.View
+	if scores.File.Type != dsl.SourceOutput {
+		return false
+	}
+	of := scores.Of
+	for was.Plan.Steps[of].Scores != nil {
+		of = was.Plan.Steps[of].Scores.Of
+	}
+	seen := map[string]bool{scores.File.Step: true}
+	for queue := []string{scores.File.Step}; len(queue) > 0; queue = queue[1:] {
+		for _, e := range was.Edges[queue[0]] {
+			if e.Kind != dsl.Follows && e.Field != "when" && !seen[e.Step] {
+				queue, seen[e.Step] = append(queue, e.Step), true
+			}
+		}
+	}
+	return seen[of]
 }
 
 func (r *Reproduction) withheld(id string) bool {

@@ -93,7 +93,7 @@ func (r *Reproduction) compare(ctx context.Context, again *history.View, v *atte
 	if err != nil {
 		return false, err
 	}
-	p, err := pair(ctx, before, after, m.Duration > 0)
+	p, err := pair(ctx, before, after, r.sampled[v.Step], m.Duration > 0)
 	if err != nil {
 		return false, err
 	}
@@ -188,6 +188,9 @@ func (p *pairs) judgeLoosely(t terms, greedy bool) (verdict, reason string) {
 	if greedy && stats.Wilson(p.opened.Mean(), p.opened.Weight).High < 0.5 {
 		return Differs, fmt.Sprintf("only %.0f of %.0f replies even begin alike", p.opened.Total, p.opened.Weight)
 	}
+	if c, rows := contrast(p.answered); rows >= minRows && t.beyondMargin(c.Difference) {
+		return Differs, fmt.Sprintf("%.3g of these requests were answered, and now %.3g", c.B, c.A)
+	}
 	cause := "rounding can part replies that are batched, cached or made on other hardware"
 	if !greedy {
 		cause = "the replies are sampled, as the temperature is not 0"
@@ -204,8 +207,12 @@ func (p *pairs) judgeLoosely(t terms, greedy bool) (verdict, reason string) {
 	return NotReproduced, cause + ", and the scores are too few to tell"
 }
 
-// scoresMoved names a score whose mean has surely moved further than the share
-// of answers that may differ. held says that each has surely not.
+// beyondMargin reports whether a difference is surely more than the share of
+// answers that may differ.
+func (t terms) beyondMargin(d stats.Interval) bool { return max(d.Low, -d.High) > 1-t.Agreement }
+
+// scoresMoved names a score whose mean has surely moved beyond that margin, or
+// that only the original has. held says that each has surely not.
 func (p *pairs) scoresMoved(t terms) (moved string, held bool) {
 	margin := 1 - t.Agreement
 	held = true
@@ -215,7 +222,10 @@ func (p *pairs) scoresMoved(t terms) (moved string, held bool) {
 		if unit := max(1, math.Abs(c.B)); unit > 1 { // A score that is no share gets a margin to scale.
 			d.Low, d.High = d.Low/unit, d.High/unit
 		}
-		if rows >= minRows && (d.Low > margin || d.High < -margin) {
+		if rows >= minRows && math.IsNaN(c.A) {
+			return fmt.Sprintf("%s was %.3g on these rows, and is now not given", name, c.B), false
+		}
+		if rows >= minRows && t.beyondMargin(d) {
 			return fmt.Sprintf("%s was %.3g on these rows, and is now %.3g", name, c.B, c.A), false
 		}
 		held = held && rows >= minRows && d.Low >= -margin && d.High <= margin

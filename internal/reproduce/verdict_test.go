@@ -49,6 +49,19 @@ func TestAnswers(t *testing.T) {
 	later := func(r *record.Record) { r.Text += " Really." }
 	other := func(r *record.Record) { r.Text = "No." }
 	better := func(r *record.Record) { later(r); r.Scores = map[string]record.Score{"right": {Got: 1, Of: 1}} }
+	unscoredIfWrong := func(r *record.Record) {
+		if r.Scores["right"].Got == 0 {
+			r.Scores = nil
+		}
+	}
+	failing := func(n int) edit {
+		return func(i int, now, was *record.Record) {
+			other(was)
+			if now.Scores, was.Scores = nil, nil; i < n {
+				now.Status = record.Error
+			}
+		}
+	}
 	asked := func(wrong int) edit {
 		return func(i int, now, was *record.Record) {
 			now.Answers = map[string]record.Answer{"a": {Choice: "x"}, "b": {Probability: new(0.9)}}
@@ -64,22 +77,27 @@ func TestAnswers(t *testing.T) {
 		edit        edit
 		want        string
 	}{
-		"on the bar":                   {"0", true, first(4, later), Reproduced},
-		"under the bar":                {"0", true, first(5, later), Differs},
-		"another prompt":               {"0", true, first(5, func(r *record.Record) { r.PromptSHA256 = "00" }), Differs},
-		"failures that do not recur":   {"0", true, first(5, func(r *record.Record) { r.Status = record.Error }), Differs},
-		"the same replies, rescored":   {"0", true, first(100, func(r *record.Record) { r.Scores["right"] = record.Score{Got: 1, Of: 1} }), Differs},
-		"other help from the cache":    {"0", true, first(9, func(r *record.Record) { later(r); r.CachedTokens = 3 }), Reproduced},
-		"batched, parting late":        {"0", false, first(50, later), Reproduced},
-		"batched, invented":            {"0", false, first(100, other), Differs},
-		"batched, improved":            {"0", false, first(50, better), Differs},
-		"batched, a few flips":         {"0", false, first(12, better), NotReproduced},
-		"sampled":                      {"0.8", true, first(100, other), Reproduced},
-		"sampled, improved":            {"null", true, first(100, better), Differs},
-		"questions on the bar":         {"null", false, asked(8), Reproduced},
-		"questions under the bar":      {"null", false, asked(9), Differs},
-		"sampled, and never scored":    {"0.8", true, func(_ int, now, was *record.Record) { other(was); now.Scores, was.Scores = nil, nil }, NotReproduced},
-		"every request failed in both": {"0", true, func(_ int, now, was *record.Record) { now.Status, was.Status = record.Error, record.Error }, NotReproduced},
+		"on the bar":                      {"0", true, first(4, later), Reproduced},
+		"under the bar":                   {"0", true, first(5, later), Differs},
+		"another prompt":                  {"0", true, first(5, func(r *record.Record) { r.PromptSHA256 = "00" }), Differs},
+		"failures that do not recur":      {"0", true, first(5, func(r *record.Record) { r.Status = record.Error }), Differs},
+		"the same replies, rescored":      {"0", true, first(100, func(r *record.Record) { r.Scores["right"] = record.Score{Got: 1, Of: 1} }), Differs},
+		"other help from the cache":       {"0", true, first(9, func(r *record.Record) { later(r); r.CachedTokens = 3 }), Reproduced},
+		"batched, parting late":           {"0", false, first(50, later), Reproduced},
+		"batched, invented":               {"0", false, first(100, other), Differs},
+		"batched, improved":               {"0", false, first(50, better), Differs},
+		"batched, a few flips":            {"0", false, first(12, better), NotReproduced},
+		"sampled":                         {"0.8", true, first(100, other), Reproduced},
+		"sampled, improved":               {"null", true, first(100, better), Differs},
+		"wrong replies left unscored":     {"0", true, first(100, unscoredIfWrong), Differs},
+		"a score that is not given again": {"0", true, first(100, func(r *record.Record) { r.Scores["made_up"] = record.Score{Got: 1, Of: 1} }), Differs},
+		"sampled, and scored only now":    {"0.8", true, first(100, func(r *record.Record) { other(r); r.Scores = nil }), NotReproduced},
+		"sampled, and failing now":        {"0.8", true, failing(20), Differs},
+		"sampled, with a failure":         {"0.8", true, failing(1), NotReproduced},
+		"questions on the bar":            {"null", false, asked(8), Reproduced},
+		"questions under the bar":         {"null", false, asked(9), Differs},
+		"sampled, and never scored":       {"0.8", true, func(_ int, now, was *record.Record) { other(was); now.Scores, was.Scores = nil, nil }, NotReproduced},
+		"every request failed in both":    {"0", true, func(_ int, now, was *record.Record) { now.Status, was.Status = record.Error, record.Error }, NotReproduced},
 	} {
 		if got, why := paired(100, c.temperature, c.edit).judgeAnswers(terms{Tolerances: usual, steady: c.steady}); got != c.want {
 			t.Errorf("%s: got %s (%s), want %s", name, got, why, c.want)
@@ -186,7 +204,7 @@ func TestTheLapsOfARowAreOneRow(t *testing.T) {
 		t.Fatal(err)
 	}
 	set := record.Set{Folders: []record.Folder{{Attempt: 1, Dir: dir}}}
-	p, err := pair(t.Context(), set, set, true)
+	p, err := pair(t.Context(), set, set, false, true)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -40,6 +40,7 @@ func (c *compiler) plan(tree any, name string) *Plan {
 		})
 	}
 	c.report(plan.faults())
+	c.matrixLabels(plan)
 	for _, step := range plan.Steps {
 		for _, method := range step.Methods() {
 			if plan.Methods[method] == 0 {
@@ -112,7 +113,11 @@ func (c *compiler) call(at, family string, tree any) {
 	object, _ := tree.(jsontree.Object)
 	name, ok := object[typeKey].(string)
 	if !ok {
-		c.fail(at, "write s."+family+".NAME({…})", "found %s, expected a %s", describe(tree), familyNoun(family))
+		hint := "write s." + family + ".NAME({…})"
+		if _, several := tree.([]any); several && family == familyScore {
+			hint = "a step has one scorer; for more scores of the same replies, use s.run and s.scores"
+		}
+		c.fail(at, hint, "found %s, expected a %s", describe(tree), familyNoun(family))
 		return
 	}
 	delete(object, typeKey)

@@ -92,6 +92,7 @@ func (c *compiler) lower(at string, tree any) any {
 		c.refuse(step, at, "origin")
 	}
 	if function == "" {
+		c.strayCall(at, step)
 		return tree
 	}
 	delete(step, stepKey)
@@ -109,6 +110,17 @@ func (c *compiler) lower(at string, tree any) any {
 		c.lowerGGUF(at, step)
 	}
 	return step
+}
+
+// strayCall explains a method or a check that stands where a step should.
+func (c *compiler) strayCall(at string, object jsontree.Object) {
+	switch name, _ := object[typeKey].(string); {
+	case name == "":
+	case callSchema(familyMethod, name) != nil:
+		c.fail(at, "put it in an analysis: s.analyze({KEY: s.method."+name+"({…})})", "found s.method.%s, expected a step", name)
+	case callSchema(familyCheck, name) != nil:
+		c.fail(at, "put it in a self-check: s.selfcheck({of: [IDS], checks: [s.check."+name+"()]})", "found s.check.%s, expected a step", name)
+	}
 }
 
 func lowerAnalysis(fields jsontree.Object) jsontree.Object {

@@ -41,6 +41,10 @@ func (c *compiler) shorthand(form string, tree any, at string) any {
 		if object[typeKey] == "secret" {
 			c.fail(at, "pass it in env", "an option cannot be a secret, since servers print their options")
 		}
+	case "input":
+		if object[typeKey] == nil && (object["file"] != nil || object["url"] != nil || object["source"] != nil) {
+			c.fail(at, "name its file, as in s.file(PATH), and add { private: true } if the suite is private", "found a suite, expected a source or a step's id")
+		}
 	case "resolvable":
 		c.refuse(object, at, "digest", "size", "files")
 	case "image":

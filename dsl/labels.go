@@ -1,0 +1,55 @@
+package dsl
+
+import (
+	"maps"
+
+	"github.com/study-tool/study/internal/jsontree"
+	"github.com/study-tool/study/internal/suggest"
+)
+
+// matrixLabels finds a summary that is laid out by a label which none of its
+// steps has. Found after the run, that slip would cost an amendment. A stored
+// plan is not held to this, since its analysis has a result all the same.
+func (c *compiler) matrixLabels(plan *Plan) {
+	for id, step := range plan.Steps {
+		step.calls(func(field, family string, call *Call) {
+			if family != familyMethod || call.Name != "summary" {
+				return
+			}
+			params := call.tree()
+			labels := map[string]string{}
+			for _, of := range texts(params["of"]) {
+				if plan.Steps[of] == nil || plan.Steps[of].Kind == "" {
+					return // That is reported already.
+				}
+				maps.Copy(labels, plan.Steps[of].Labels)
+			}
+			for _, axis := range []string{"rows", "columns"} {
+				for _, name := range texts(params[axis]) {
+					if _, ok := labels[name]; ok {
+						continue
+					}
+					hint := "give each of them labels: {NAME: VALUE}; a server's labels do not count"
+					if len(labels) > 0 {
+						hint = suggest.Hint(name, "labels", jsontree.Keys(labels))
+					}
+					c.fail(stepPath(id)+"."+field+"."+axis, hint, "no step in `of` has the label %.70q", name)
+				}
+			}
+		})
+	}
+}
+
+// texts returns a string, or the strings of a list.
+func texts(tree any) (found []string) {
+	items, isList := tree.([]any)
+	if !isList {
+		items = []any{tree}
+	}
+	for _, item := range items {
+		if text, ok := item.(string); ok {
+			found = append(found, text)
+		}
+	}
+	return found
+}

@@ -57,7 +57,7 @@ func (c *compiler) head(root jsontree.Object, name string) jsontree.Object {
 		root["name"] = name
 	}
 	c.refuse(root, "", "methods", "version")
-	root["version"], root["methods"] = jsontree.Number(PlanVersion), jsontree.Object{}
+	root["version"], root["methods"] = jsontree.Number(planVersion), jsontree.Object{}
 	steps, _ := root["steps"].(jsontree.Object)
 	for id, step := range steps {
 		if step == nil {

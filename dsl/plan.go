@@ -5,8 +5,8 @@
 // and [Image] in it carries a digest; only resolved plans are run and signed.
 package dsl
 
-// PlanVersion is the format version of the plans that this release writes.
-const PlanVersion = 1
+// planVersion is the format version of the plans that this release writes.
+const planVersion = 1
 
 // Plan is a compiled study, with every default filled in.
 type Plan struct {

@@ -44,7 +44,7 @@ func ParsePlan(data []byte) (*Plan, error) {
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "%s: %w", file, err)
 	}
-	if err := checkVersion(file, tree, PlanVersion); err != nil {
+	if err := checkVersion(file, tree, planVersion); err != nil {
 		return nil, err
 	}
 	if err := faults(builtIn.Get("plan").Validate(tree, "")).err(file); err != nil {

@@ -77,7 +77,14 @@ func usageError(c *cli.Context, err error, _ bool) error {
 	if closest != "" {
 		return invalid.WithHint("did you mean %s?", dashed(closest))
 	}
+	if c.Command.Name == "plan" && hasFlag(c.App.Command("run"), name) {
+		return invalid.WithHint("leave it out: it is a flag of `study run`, and a plan starts nothing")
+	}
 	return invalid.WithHint("%s; see `%s`", usage(c), help)
+}
+
+func hasFlag(command *cli.Command, name string) bool {
+	return slices.ContainsFunc(command.Flags, func(flag cli.Flag) bool { return slices.Contains(flag.Names(), name) })
 }
 
 func dashed(name string) string {

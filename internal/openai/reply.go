@@ -114,7 +114,8 @@ func (r *reply) apply(x *exchange, e *event, data []byte) error {
 	if r.form == eventStream && hasText {
 		r.chunk(x, counted)
 	}
-	if !e.finish.empty() {
+	// A proxy may close any stream with a "stop" of its own.
+	if !e.finish.empty() && !slices.Contains(givenUp, r.into.FinishReason) {
 		r.into.FinishReason = validString(appendUnescaped(nil, data[e.finish.from:e.finish.to]))
 	}
 	r.noteTotal(e.usage.completion, hasText)

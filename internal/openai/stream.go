@@ -106,8 +106,10 @@ func (r *reply) dispatch(x *exchange) error {
 	return nil
 }
 
-// endEvents handles a last event that lacks its blank line.
+// endEvents handles a last event that lacks its blank line. It came with the
+// last data, however much later the HTTP body was closed.
 func (r *reply) endEvents(x *exchange) error {
+	x.arrival = r.end
 	if !x.ended && len(r.line) > 0 {
 		if err := r.readLine(x, r.line); err != nil {
 			return err

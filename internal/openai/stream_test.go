@@ -94,6 +94,8 @@ var streams = map[string]struct {
 	"a finish_reason and a clean end": {events: []string{say("a"), stop}, text: "a", finish: "stop", chunks: []int{1}},
 	"no blank line after the end":     {events: []string{say("a"), "data: [DONE]"}, text: "a", chunks: []int{1}},
 	"text after the end":              {events: []string{say("a"), done, say("b")}, text: "a", chunks: []int{1}},
+	"no blank line after the last text": {
+		events: []string{say("a"), `data: {"choices":[{"text":"b","finish_reason":"stop"}]}` + "\n"}, text: "ab", finish: "stop", chunks: []int{1, 2}},
 
 	"an error object": {
 		events: []string{say("a"), `data: {"error":{"message":"out of memory","code":500}}` + "\n\n", done},
@@ -106,6 +108,8 @@ var streams = map[string]struct {
 	"no tokens": {events: []string{role, stop, done}, finish: "stop", failure: "no tokens"},
 	"abort": {
 		events: []string{say("a"), strings.Replace(stop, "stop", "abort", 1), done}, text: "a", finish: "abort", chunks: []int{1}, failure: "abort"},
+	"a stop after an abort": {
+		events: []string{say("a"), strings.Replace(stop, "stop", "abort", 1), stop, done}, text: "a", finish: "abort", chunks: []int{1}, failure: "abort"},
 	"broken JSON":          {events: []string{say("a"), say(`b"`), done}, text: "a", chunks: []int{1}, failure: "not a completion in JSON"},
 	"text of wrong type":   {events: []string{deltaOf(`"content":[1]`), done}, failure: "not a completion in JSON"},
 	"a second choice":      {events: []string{`data: {"choices":[{"index":1,"text":"a"}]}` + "\n\n", done}, failure: "several choices"},
@@ -190,8 +194,10 @@ func TestFinishReasons(t *testing.T) {
 }
 
 func TestEndIsTheProtocols(t *testing.T) {
-	if r := replayEvents(say("a"), stop, done, ": bye\n\n"); r.E2E != ms(3) {
-		t.Errorf("E2E is %v, and [DONE] came at 3 ms", r.E2E)
+	for _, end := range [][]string{{done, ": bye\n\n"}, {"data: [DONE]\n"}} {
+		if r := replayEvents(append([]string{say("a"), stop}, end...)...); r.E2E != ms(3) {
+			t.Errorf("%q: E2E is %v, and [DONE] came at 3 ms", end, r.E2E)
+		}
 	}
 }
 

@@ -15,12 +15,15 @@ type numeral struct {
 	negative bool
 }
 
-const thousands = `(?:,|\{,\}|\\,|\x{202f}|\x{a0})`
+const (
+	thousands = `(?:,\\!|,|\{,\}|\\,|\x{202f}|\x{a0})`
+	fracPart  = `\{-?\d+(?:\.\d+)?\}`
+)
 
 var (
-	numeralPattern = lazy(`\\[dt]?frac\{\d+\}\{\d+\}|\d+/\d+|` +
+	numeralPattern = lazy(`\\[dt]?frac` + fracPart + fracPart + `|\d+/\d+|` +
 		`(?:[1-9]\d{0,2}(?:` + thousands + `\d{3})+\b(?:\.\d+)?|\d+(?:\.\d+)?|\B\.\d+)(?:[eE][-+]?\d{1,3}\b)?`)
-	fractionMarks = strings.NewReplacer(`\frac{`, "", `\dfrac{`, "", `\tfrac{`, "", "}{", "/", "{,}", "", `\,`, "", "}", "", ",", "", "\u202f", "", "\u00a0", "")
+	fractionMarks = strings.NewReplacer(`\frac{`, "", `\dfrac{`, "", `\tfrac{`, "", "}{", "/", "{,}", "", `\,`, "", `\!`, "", "}", "", ",", "", "\u202f", "", "\u00a0", "")
 )
 
 // numerals returns the numbers that text has in digits, less those inside a

@@ -139,12 +139,15 @@ func standsAlone(s string, from, to int) bool {
 	return !joined(from) && !joined(to) && !separates(from-1) && !separates(to) && !(isDigit(s[from]) && negated(s[:from]))
 }
 
+// minusSigns has the en dash and the non-breaking hyphen too, which models set for one.
+const minusSigns = "-\u2212\u2013\u2011"
+
 // negated reports whether s ends with a minus sign, as against a hyphen, a
 // range or a subtraction.
 func negated(s string) bool {
 	sign, size := utf8.DecodeLastRuneInString(s)
 	before, _ := utf8.DecodeLastRuneInString(s[:len(s)-size])
-	return (sign == '-' || sign == '−') && !inWord(before) && before != ')' && before != '-' && before != '%'
+	return strings.ContainsRune(minusSigns, sign) && !inWord(before) && before != ')' && before != '-' && before != '%'
 }
 
 func containsWord(s, word string) bool {

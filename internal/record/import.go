@@ -165,7 +165,7 @@ func (in *imported) read() error {
 			return in.row.Errorf("score %s %w", in.row.Quote(name), err)
 		}
 	}
-	if in.TTFT == Unknown && len(in.Chunks) > 0 {
+	if in.dropEmptyChunks(); in.TTFT == Unknown && len(in.Chunks) > 0 {
 		in.TTFT = in.Chunks[0]
 	}
 	last := in.TTFT
@@ -176,6 +176,22 @@ func (in *imported) read() error {
 		return in.row.Errorf("its times are out of order").WithHint("ttft_ms, chunk_ms and e2e_ms are all milliseconds from the send, not gaps")
 	}
 	return nil
+}
+
+// dropEmptyChunks leaves out the events that are said to carry no token, such as
+// a role-only one, which would otherwise be timed as the first.
+func (in *imported) dropEmptyChunks() {
+	if len(in.ChunkTokens) != len(in.Chunks) {
+		return
+	}
+	kept := 0
+	for i, tokens := range in.ChunkTokens {
+		if tokens > 0 {
+			in.Chunks[kept], in.ChunkTokens[kept] = in.Chunks[i], tokens
+			kept++
+		}
+	}
+	in.Chunks, in.ChunkTokens = in.Chunks[:kept], in.ChunkTokens[:kept]
 }
 
 func (in *imported) field(field table.Field) (err error) {

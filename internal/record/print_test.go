@@ -126,6 +126,14 @@ func TestImportDefaults(t *testing.T) {
 	}
 }
 
+func TestImportTimesNoEventWithoutTokens(t *testing.T) {
+	got, err := imports(t, `{"id":1,"chunk_ms":[1,50,60,90],"chunk_tokens":[0,1,2,0]}`)
+	check(t, err)
+	want := New("1")
+	want.TTFT, want.Chunks, want.ChunkTokens = 50*time.Millisecond, []time.Duration{50 * time.Millisecond, 60 * time.Millisecond}, []int{1, 2}
+	equal(t, got, []Record{want})
+}
+
 func TestImportFaults(t *testing.T) {
 	for content, want := range map[string]string{
 		`{"text":"x"}`: "line 1: the row has no id",

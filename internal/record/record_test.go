@@ -100,7 +100,7 @@ func full() Record {
 		},
 		PromptTokens: 7, CompletionTokens: 3, CachedTokens: 0,
 		Start: 0, TTFT: 1500 * time.Microsecond, E2E: 2*time.Second + 1, Late: 5 * time.Microsecond,
-		Chunks: []time.Duration{1500 * time.Microsecond, 1500 * time.Microsecond, time.Second}, ChunkTokens: []int{1, 0, 2},
+		Chunks: []time.Duration{1500 * time.Microsecond, 1500 * time.Microsecond, time.Second}, ChunkTokens: []int{1, 3, 2},
 		SharedReads: 1, Clock: "kernel", Tags: map[string]string{"tier": "2k", "kind": "}"},
 	}
 }

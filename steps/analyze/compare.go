@@ -3,6 +3,7 @@ package analyze
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/study-tool/study/internal/stats"
@@ -148,11 +149,11 @@ func (c *comparison) passFail(pairs []stats.Pair) {
 
 func (c *comparison) continuous(pairs []stats.Pair, m metric, p compareParams) {
 	found := stats.Bootstrap(pairs, p.Resamples, p.Seed)
-	// No difference among n prompts leaves room for one in the next, which
+	// The same difference in n prompts leaves room for another in the next, which
 	// resampling cannot see. For a score from 0 to 1 that room is known.
-	if m.score && !slices.ContainsFunc(pairs, func(p stats.Pair) bool { return p.A.Mean() != p.B.Mean() || !isShare(p.A) }) {
-		room := stats.Tango(0, 0, c.N)
-		found.Difference = stats.Interval{Low: found.B - found.A + room.Low, High: found.B - found.A + room.High}
+	if m.score && alike(pairs) {
+		seen, room := found.B-found.A, stats.Tango(0, 0, c.N).High
+		found.Difference = stats.Interval{Low: seen - float64(room*(1+seen)), High: seen + float64(room*(1-seen))}
 		found.Ratio = stats.Interval{Low: max(1+found.Difference.Low/found.A, 0), High: 1 + found.Difference.High/found.A}
 	}
 	ratio := boundsOf(found.Ratio)
@@ -161,6 +162,16 @@ func (c *comparison) continuous(pairs []stats.Pair, m metric, p compareParams) {
 	if c.Ratio = stats.Finite(found.B / found.A); c.Ratio != nil {
 		c.RatioLow, c.RatioHigh = ratio.Low, ratio.High
 	}
+}
+
+// alike reports whether shares differ by the same amount in every pair, where
+// that can be chance: not at all, or as counts of passes, which take few values.
+func alike(pairs []stats.Pair) bool {
+	first := pairs[0].B.Mean() - pairs[0].A.Mean()
+	return !slices.ContainsFunc(pairs, func(p stats.Pair) bool {
+		counts := p.A.Total == math.Trunc(p.A.Total) && p.B.Total == math.Trunc(p.B.Total)
+		return !isShare(p.A) || !isShare(p.B) || math.Abs(p.B.Mean()-p.A.Mean()-first) > 1e-12 || first != 0 && !counts
+	})
 }
 
 func isShare(u stats.Unit) bool { return u.Total >= 0 && u.Total <= u.Weight }

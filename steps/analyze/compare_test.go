@@ -107,6 +107,13 @@ func TestCompareEdges(t *testing.T) {
 	// Three equal prompts do not show that two models are equal.
 	s.measured("a", scoredAs("prompt_strict", 1, 0.5, 0)...)
 	s.analyse("compare", `{"a": "a", "b": "a", "metric": "prompt_strict"}`).Has(want{"difference": 0, "low": near(-0.56, 0.01)})
+
+	// Nor do two that each lose one try in two show that one model is worse.
+	s.imported("a", `{"id": "0", "scores": {"prompt_strict": 1}}
+{"id": "1", "scores": {"prompt_strict": 1}}`)
+	s.imported("b", `{"id": "0", "scores": {"prompt_strict": 0.5}, "score_weights": {"prompt_strict": 2}}
+{"id": "1", "scores": {"prompt_strict": 0.5}, "score_weights": {"prompt_strict": 2}}`)
+	s.analyse("compare", strict).Has(want{"difference": -0.5, "low": near(-0.83, 0.01), "high": near(0.49, 0.01)})
 }
 
 func TestAgreementOfTexts(t *testing.T) {

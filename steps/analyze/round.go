@@ -188,6 +188,8 @@ func (res *roundResult) warn(a *analysis, p roundParams, passes map[string]*pass
 	}
 	if p.Closing == "" {
 		warn("there is no closing run, so drift is unknown")
+	} else if failed := passes[p.Closing].faults(res.Requests); failed > 0 {
+		warn("%q failed %d of the eligible prompts, so its times may hide drift", p.Closing, failed)
 	}
 	if res.Stable != nil && !*res.Stable {
 		warn("unstable: a tier's times span more than %g of their median", p.MaxRange)
@@ -201,6 +203,8 @@ func (res *roundResult) warn(a *analysis, p roundParams, passes map[string]*pass
 		}
 		if fields := otherSettings(a.plan(p.Baseline), a.plan(id)); fields != "" {
 			warn("%q differs from %q in %s", id, p.Baseline, fields)
+		} else if n, want := len(passes[id].repetitions), len(passes[p.Baseline].repetitions); n < want {
+			warn("%q has %d repetitions, and %q has %d", id, n, p.Baseline, want)
 		}
 	}
 }

@@ -118,6 +118,16 @@ func (p *pass) fault(id string) string {
 	return ""
 }
 
+// faults counts the requests that have a fault. A nil pass has none.
+func (p *pass) faults(requests []*roundRequest) (n int) {
+	for _, r := range requests {
+		if p != nil && p.fault(r.ID) != "" {
+			n++
+		}
+	}
+	return n
+}
+
 // typical returns the prompt's reply of median latency. Of an even number it
 // is the quicker of the middle two, which is where stopping early would pay.
 func (p *pass) typical(id string) *reply {

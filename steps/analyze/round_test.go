@@ -287,6 +287,15 @@ func TestStoppingEarlyByTurnsIsNoted(t *testing.T) {
 	newRound(t, candidate).analyse("round", roundOf("")).Has(want{"failed": 0, "work_share": 0.75, "warnings/1": contains("75.0% of the baseline's tokens")})
 }
 
+func TestThinEvidenceIsNoted(t *testing.T) {
+	s := newRound(t, tiered(candidateMS))
+	s.measured("after", changed(tiered(baselineMS), func(r *record.Record) { r.Status, r.Error = record.Error, "cut" }, "2k-0", "2k-1")...)
+	s.analyse("round", roundOf("")).Has(want{"verdict": "scored", "warnings/1": contains(`"after" failed 1 of the eligible prompts`)})
+
+	s.measured("before", repeated(tiered(baselineMS), 3)...).Step.Measure = nil
+	s.analyse("round", roundOf("")).Has(want{"warnings": contains(`has 1 repetitions`)})
+}
+
 func TestWritingJustEnoughShowsInTheWorkShare(t *testing.T) {
 	s := newRound(t, changed(tiered(candidateMS), stopAt(99), ""))
 	s.analyse("round", roundOf("")).Has(want{"verdict": "scored", "failed": 0, "work_share": 0.9})

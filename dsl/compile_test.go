@@ -59,6 +59,7 @@ func TestSamePlan(t *testing.T) {
 		`s.measure(pass { duration: 5400 })`:                         `s.measure(pass { duration: '1 hour 30 min' })`,
 		`s.measure(pass { after: 'm', notes: 'x', labels: {n: 1} })`: `s.measure(pass { after: ['m', null], notes: { note: 'x' }, labels: { n: '1' } })`,
 		`s.measure(pass { suite: s.output('m', 'a.CSV.gz') })`:       `s.measure(pass { suite: s.suite({ source: s.output('m', 'a.CSV.gz'), format: 'csv' }) })`,
+		`s.measure(pass { suite: 'a.txt.zst' })`:                     `s.measure(pass { suite: s.suite({ file: 'a.txt.zst', format: 'txt' }) })`,
 		`s.measure(pass { suite: s.suite('a') { private: true } })`:  `s.measure(pass { suite: s.suite(s.file({ path: 'a', private: true })) })`,
 		`s.subset({ suite: 'https://example.org/a.tsv?x=1' })`:       `s.subset({ suite: s.suite({ url: 'https://example.org/a.tsv?x=1', format: 'tsv' }), size: 200, seed: 0 })`,
 		`s.subset({ suite: { file: 'a', sha256: '` + hex + `' } })`:  `s.subset({ suite: s.file('a') { sha256: 'sha256:` + strings.ToUpper(hex) + `' } })`,

@@ -177,7 +177,8 @@ func (c *compiler) suiteFile(suite jsontree.Object, at string) {
 	}
 }
 
-// extension returns that of a source's file, in lower case and without ".gz".
+// extension returns that of a source's file, in lower case and without
+// that of its compression.
 func extension(source jsontree.Object) string {
 	name, _ := source["path"].(string)
 	if file, ok := source["file"].(string); ok {
@@ -187,5 +188,6 @@ func extension(source jsontree.Object) string {
 			name = parsed.Path
 		}
 	}
-	return strings.TrimPrefix(path.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz")), ".")
+	name = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".zst")
+	return strings.TrimPrefix(path.Ext(name), ".")
 }

@@ -75,8 +75,8 @@ type Image struct {
 // Suite is the rows that a measurement sends: File or Synthetic.
 type Suite struct {
 	File *Source `json:"file,omitempty"`
-	// Format is the file's extension without ".gz", unless the study names
-	// one. It stands here because a file's name is no part of an identity.
+	// Format is the file's extension without ".gz" or ".zst", unless the study
+	// names one. It stands here because a file's name is no part of an identity.
 	Format string `json:"format,omitempty"`
 	// Fields maps our names (id, prompt, answer, …) to the file's columns.
 	Fields map[string]string `json:"fields,omitempty"`

@@ -27,7 +27,7 @@ func TestParseURL(t *testing.T) {
 		"http://x.example/v1/chat/completions": "http://x.example/v1",
 
 		"ftp://x.example": "", "http://": "", "a b": "", "./runs": "", "study.jsonnet": "", "model.gguf": "",
-		"https://me:secret@x.example": "", "x.example/v1?key=secret": "",
+		"https://me:secret@x.example": "", "x.example/v1?key=secret": "", "80000": "", "localhost:80000": "", "0": "",
 	} {
 		got, err := ParseURL(typed)
 		if got != want || want == "" && (fault.HintOf(err) == "" || strings.Contains(err.Error(), "secret")) {

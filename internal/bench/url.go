@@ -13,8 +13,8 @@ import (
 // by a port, a host, or any of the usual routes.
 func ParseURL(typed string) (string, error) {
 	full := strings.TrimSpace(typed)
-	if _, err := strconv.ParseUint(strings.TrimPrefix(full, ":"), 10, 16); err == nil {
-		full = "localhost:" + strings.TrimPrefix(full, ":")
+	if port := strings.TrimPrefix(full, ":"); port != "" && strings.Trim(port, "0123456789") == "" {
+		full = "localhost:" + port
 	}
 	guess := !strings.Contains(full, "://")
 	if guess {
@@ -32,6 +32,9 @@ func ParseURL(typed string) (string, error) {
 			WithHint("start a server on it first, or let a study do so: `study init` writes one")
 	case err != nil || strings.Trim(u.Hostname(), ".") == "" || u.Scheme != "http" && u.Scheme != "https":
 		return "", fault.New(fault.Invalid, "%q is not the URL of a server", typed).WithHint("write it as localhost:8000 or https://HOST/v1")
+	}
+	if port, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && (err != nil || port == 0) {
+		return "", fault.New(fault.Invalid, "the port is %s; expected 1 to 65535", u.Port()).WithHint("the server's log says where it listens")
 	}
 	public := u.Port() == "" && strings.Contains(u.Hostname(), ".") && net.ParseIP(u.Hostname()) == nil
 	if guess && (public || u.Port() == "443") {

@@ -94,6 +94,28 @@ func TestAResultThatChangedGivesNoPage(t *testing.T) {
 	}
 }
 
+func TestProvenanceReadsAsItWasWritten(t *testing.T) {
+	run, image := sweep(t, 1), digest.FromString("engine")
+	run.View.Plan.Notes = dsl.Notes{"why": "one\n<b>two\x1b\n"}
+	run.View.Plan.Steps["model"].Serve.Image = &dsl.Image{Ref: "lab/engine", Digest: image}
+	for _, a := range run.View.Attempts[:2] { // The server, and its measurement.
+		a.Outcome.Images = map[string]digest.Digest{"step": image}
+	}
+	p, err := OfRun(run).Page()
+	must(t, err)
+	for _, d := range []doc{parse(t, string(p.HTML())).holdsOnly(htmlTags), parseMarkdown(t, string(p.Markdown()))} {
+		d.says(`why one <b>two\x1b`, "lab/engine "+image.String()+" model, mmm").lacks(`\n`)
+	}
+}
+
+func TestIFEvalsHeadlineIsItsStrictestScore(t *testing.T) {
+	m := measurement{}
+	m.Scores = map[string]*float64{"instruction_loose": new(0.9), "prompt_strict": new(0.7)}
+	if tiles := (measurements{&m}).tiles(0); tiles[0].Unit != "prompt_strict" {
+		t.Errorf("got %+v", tiles)
+	}
+}
+
 func TestReproductionVerdicts(t *testing.T) {
 	run := sweep(t, 1)
 	run.View.Apply(&attest.Entry{Reproduction: &attest.Reproduction{Sample: 20, Seed: 7, Steps: []attest.StepReproduced{

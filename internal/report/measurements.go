@@ -158,6 +158,15 @@ func (ms measurements) scores() []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
+// headline names the score that stands for the step: the first by name, except
+// for IFEval, where that would be the most lenient of the four.
+func (m *measurement) headline() string {
+	if _, ok := m.Scores["prompt_strict"]; ok {
+		return "prompt_strict"
+	}
+	return cmp.Or(slices.Sorted(maps.Keys(m.Scores))...)
+}
+
 // tiles gives each step a headline, where they all fit in a row beside others.
 func (ms measurements) tiles(others int) (tiles page.Tiles) {
 	if len(ms)+others > 4 {
@@ -169,7 +178,7 @@ func (ms measurements) tiles(others int) (tiles page.Tiles) {
 		if m.plan != nil {
 			t.Label += " · " + load(m.plan)
 		}
-		for _, name := range first(slices.Sorted(maps.Keys(m.Scores)), 1) {
+		if name := m.headline(); name != "" {
 			t.Value, t.Unit = number(m.Scores[name]), name
 		}
 		if m.OutputTokS != nil && t.Value == "" {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/opencontainers/go-digest"
+
 	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/node"
@@ -72,7 +74,7 @@ func (b *builder) notes() *page.Table {
 	t := shared{table: &page.Table{Title: "The author's notes", Head: []string{"Topic", "Note", "Steps"}}}
 	add := func(step string, notes dsl.Notes) {
 		for _, topic := range slices.Sorted(maps.Keys(notes)) {
-			t.add(step, plain(topic), plain(notes[topic]))
+			t.add(step, plain(topic), page.Cell{Text: notes[topic], Lines: true})
 		}
 	}
 	add("", b.view.Plan.Notes)
@@ -129,23 +131,32 @@ func (b *builder) servers() *page.Table {
 
 func (b *builder) images() *page.Table {
 	t := shared{table: &page.Table{Title: "Images", Head: []string{"Image", "Digest", "Steps"}}}
+	names := imageNames(b.view.Plan)
 	for _, a := range b.view.Attempts {
-		step := b.view.Plan.Steps[a.Step]
-		if a.Superseded != nil || step == nil || !a.Is(attest.Finished) {
+		if a.Superseded != nil || b.view.Plan.Steps[a.Step] == nil || !a.Is(attest.Finished) {
 			continue
 		}
 		for _, role := range slices.Sorted(maps.Keys(a.Outcome.Images)) {
 			d, label := a.Outcome.Images[role], "study itself"
-			if image := step.Image(); image != nil && image.Digest == d {
-				ref, _, _ := strings.Cut(image.Ref, "@")
-				label = cmp.Or(ref, map[dsl.ImageType]string{dsl.ImagePack: "packed from local programs"}[image.Type], path.Base(image.Path))
-			} else if role != "study" {
-				label = role
+			if role != "study" {
+				label = cmp.Or(names[d], "not in the last plan")
 			}
 			t.add(a.Step, plain(label), code(d.String()))
 		}
 	}
 	return t.done()
+}
+
+// imageNames goes by digest, since a measurement attests its server's image.
+func imageNames(plan *dsl.Plan) map[digest.Digest]string {
+	names := map[digest.Digest]string{}
+	for _, id := range slices.Sorted(maps.Keys(plan.Steps)) {
+		if image := plan.Steps[id].Image(); image != nil && names[image.Digest] == "" {
+			ref, _, _ := strings.Cut(image.Ref, "@")
+			names[image.Digest] = cmp.Or(ref, map[dsl.ImageType]string{dsl.ImagePack: "packed from local programs"}[image.Type], path.Base(image.Path))
+		}
+	}
+	return names
 }
 
 func (b *builder) inputs() *page.Table {

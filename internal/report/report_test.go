@@ -171,7 +171,7 @@ func testCard(t *testing.T, card string) {
 		t.Errorf("the front matter is %+v", front)
 	}
 	d := parseMarkdown(t, parts[2]).holdsOnly(markdownTags)
-	d.says("The bundle: Verified", "not signed", "-500 e2e_ms", "note "+evilShown, "--head "+front.Study.Seal, "doubtful (compare) (recorded, not cleared)")
+	d.says("The bundle: Verified", "not signed", "-500 e2e_ms", "note "+strings.ReplaceAll(evilShown, `\n`, " "), "--head "+front.Study.Seal, "doubtful (compare) (recorded, not cleared)")
 	if n := len(d.all("h1")); n != 1 {
 		t.Errorf("%d titles", n)
 	}

@@ -114,6 +114,8 @@ func (c Cell) html(w *writer) {
 		w.element("span", "badge "+string(c.Tone), c.Text)
 	case c.Code:
 		w.element("code", "", c.Text)
+	case c.Lines:
+		w.raw(`<span class="lines">`, html.EscapeString(w.lines(c.Text)), "</span>")
 	default:
 		w.raw(w.escaped(c.Text))
 	}

@@ -98,6 +98,9 @@ func (p Paragraph) markdown(w *writer) {
 }
 
 func (c Cell) markdown(w *writer) {
+	if c.Lines { // A cell of Markdown has one line.
+		c.Text = strings.Join(strings.Fields(c.Text), " ")
+	}
 	if code := w.excerpt(c.Text); c.Code && code != "" && !strings.ContainsAny(code, "`|\\<>&") {
 		w.raw("`", code, "`")
 	} else {

@@ -6,6 +6,7 @@ package page
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/study-tool/study/internal/report/plot"
 	"github.com/study-tool/study/internal/text"
@@ -79,6 +80,8 @@ type Cell struct {
 	Flag string
 	// Number aligns the cell's column to the right; Code is for ids and digests.
 	Number, Code bool
+	// Lines is for prose: its line breaks are not spelt out as controls.
+	Lines bool
 }
 
 // Table is rows of cells. One with no rows is left out.
@@ -139,6 +142,14 @@ func (w *writer) raw(parts ...string) {
 }
 
 func (w *writer) excerpt(s string) string { return text.Excerpt(s, w.chars) }
+
+// lines is excerpt, but keeps line breaks.
+func (w *writer) lines(s string) string {
+	if runes := []rune(s); len(runes) > w.chars {
+		s = string(runes[:w.chars]) + "…"
+	}
+	return text.CleanLines(strings.TrimSpace(s))
+}
 
 // shown returns the rows of a table that fit, and words for the rest.
 func (w *writer) shown(t *Table) (rows [][]Cell, rest string) {

@@ -125,9 +125,26 @@ func notWithJSON(c *cli.Context, flag string) error {
 	return nil
 }
 
+// mayBeEmpty lists the flags whose empty value means something, or has a message of its own.
+var mayBeEmpty = []string{"partition", "account", "time", "runtime", "amend"}
+
+// refuseEmpty catches a script's unset variable. Taken for the default, it would
+// sign with another key, drop a timestamp or resume another folder.
+func refuseEmpty(c *cli.Context) error {
+	for _, flag := range c.Command.Flags {
+		if f, ok := flag.(*cli.StringFlag); ok && c.IsSet(f.Name) && c.String(f.Name) == "" && !slices.Contains(mayBeEmpty, f.Name) {
+			return fault.New(fault.Invalid, "--%s is empty", f.Name).WithHint("if a variable gives it, that is not set")
+		}
+	}
+	return nil
+}
+
 // action adapts a command's function to the library, and checks its arguments.
 func action(do func(c *cli.Context, args []string) error) cli.ActionFunc {
 	return func(c *cli.Context) error {
+		if err := refuseEmpty(c); err != nil {
+			return err
+		}
 		args, err := arguments(c)
 		if err != nil {
 			return err

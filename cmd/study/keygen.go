@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -35,13 +37,17 @@ type keygenJSON struct {
 }
 
 func keygen(c *cli.Context, args []string) error {
+	if strings.HasSuffix(args[0], "/") || strings.Trim(filepath.Base(args[0]), ".") == "" {
+		return fault.New(fault.Invalid, "%s is a folder; expected the start of a file's name", args[0]).
+			WithHint("try study keygen %s", quote(filepath.Join(args[0], "lab")))
+	}
 	password, err := keys.NewPassword()
 	if err != nil {
 		return err
 	}
 	err = attest.GenerateKey(args[0], password)
 	if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) {
-		return fault.New(fault.Invalid, "%w", err).WithHint("choose another prefix, in a folder that exists; a key is never replaced")
+		return fault.New(fault.Invalid, "%w", err).WithHint("choose another prefix; a key is never replaced")
 	}
 	if err != nil {
 		return err

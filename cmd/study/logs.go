@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -48,7 +47,11 @@ func printLog(c *cli.Context, args []string) error {
 		}
 	}
 	// It is read from the folder, not through the ledger, to show a running step's.
-	f, err := os.OpenInRoot(b.Dir, filepath.Join(a.Path(), node.LogFile))
+	name := a.Path() + "/" + node.LogFile
+	f, err := os.OpenInRoot(b.Dir, name)
+	if err != nil && b.Signed()[name] != "" {
+		return fault.New(fault.Failed, "%s is signed, but missing or withheld", name).WithHint("`study export --redact` leaves logs out")
+	}
 	if err != nil {
 		return fault.New(fault.Failed, "%s has no log", a.Name()).WithHint("%s", serversLog(args[0], a))
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -23,7 +24,7 @@ func nodeFlags() []cli.Flag {
 }
 
 func nodeOptions(c *cli.Context) (node.Options, error) {
-	opts := node.Options{Runtime: c.String("runtime"), WaitGPU: c.Bool("wait-gpu")}
+	opts := node.Options{Runtime: cmp.Or(c.String("runtime"), runtimes.Auto), WaitGPU: c.Bool("wait-gpu")}
 	for _, list := range c.StringSlice("gpu") {
 		opts.GPUs = append(opts.GPUs, strings.Split(list, ",")...)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/fault"
 	"github.com/study-tool/study/internal/history"
 	"github.com/study-tool/study/internal/record"
@@ -34,11 +35,13 @@ func printRecords(c *cli.Context, b *opened, id string, a *history.Attempt) (err
 	}
 	var set record.Set
 	switch step := b.Plan.Steps[id]; {
-	case a != nil:
+	case a != nil && (&dsl.Step{Kind: dsl.Kind(a.Start.Kind)}).HasRecords():
 		set = b.RecordsOf(a)
+	case a != nil:
+		return noRecords(id, dsl.Kind(a.Start.Kind))
 	case step == nil:
 	case !step.HasRecords():
-		return fault.New(fault.Invalid, "%q is a step of kind %s, which has no records", id, step.Kind).WithHint("`study show` prints its result")
+		return noRecords(id, step.Kind)
 	default:
 		if set, err = b.Records(id); err != nil {
 			return err
@@ -54,4 +57,8 @@ func printRecords(c *cli.Context, b *opened, id string, a *history.Attempt) (err
 		return record.PrintCSV(os.Stdout, set)
 	}
 	return record.Print(os.Stdout, set)
+}
+
+func noRecords(id string, kind dsl.Kind) error {
+	return fault.New(fault.Invalid, "%q is a step of kind %s, which has no records", id, kind).WithHint("`study show` prints its result")
 }

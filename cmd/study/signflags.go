@@ -32,6 +32,11 @@ func trustedRootFlag() cli.Flag {
 
 // signWith sets how a run signs, and returns the flags with which others verify it.
 func signWith(c *cli.Context, opts *runner.Options) (verifyFlags string, err error) {
+	for _, name := range []string{"identity-token", "fulcio-url", "rekor-url"} {
+		if c.IsSet(name) && !c.Bool("keyless") {
+			return "", fault.New(fault.Invalid, "--%s is for keyless signing", name).WithHint("add --keyless; a signature by a key goes to no log")
+		}
+	}
 	var key *keys.Signing
 	if c.Bool("keyless") {
 		key, err = keylessSigning(c)

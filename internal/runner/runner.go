@@ -228,7 +228,10 @@ func (r *run) sign(ctx context.Context, e *attest.Entry) error {
 	if err := r.ledger.Append(context.WithoutCancel(ctx), e); err != nil {
 		return err
 	}
-	r.view.Apply(e)
+	// As a verifier will read it, not as it was given: signing mends text that is
+	// not UTF-8, and an analysis's identity quotes that text.
+	signed := r.ledger.Entries()
+	r.view.Apply(signed[len(signed)-1])
 	return nil
 }
 

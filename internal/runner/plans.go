@@ -30,6 +30,13 @@ func (r *run) signPlan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	number := r.plan + 1
+	sub := path.Dir(history.PlanFile(number))
+	// A run that ended before it signed its plan left that here, and the study
+	// may since have been changed back.
+	if err := os.RemoveAll(r.view.Abs(sub)); err != nil {
+		return err
+	}
 	if r.view.Signed()[history.PlanFile(r.plan)] == digest.FromBytes(data) {
 		return nil
 	}
@@ -40,8 +47,6 @@ func (r *run) signPlan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	number := r.plan + 1
-	sub := path.Dir(history.PlanFile(number))
 	if err := r.writePlan(r.view.Abs(sub), data); err != nil {
 		return err
 	}
@@ -81,9 +86,6 @@ func ourPlan(dir string) bool {
 }
 
 func (r *run) writePlan(dir string, plan []byte) error {
-	if err := os.RemoveAll(dir); err != nil { // What a killed run left unsigned.
-		return err
-	}
 	err := writeFile(filepath.Join(dir, "plan.json"), plan)
 	if lock := r.Inputs.Lock(); err == nil && len(lock) > 0 {
 		err = writeFile(filepath.Join(dir, "study.lock"), lock)

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"os"
 	"slices"
 
 	"github.com/study-tool/study/attest"
@@ -73,6 +74,12 @@ func (s *scheduler) programOf(ctx context.Context, step *dsl.Step) (_ *node.Prog
 			continue
 		}
 		p.Inputs[name] = s.view.Path(source, s.copies.path)
+		if source.Type == dsl.SourceOutput && source.Path == "" {
+			// Git and archives drop the folder of a step that left nothing.
+			if err := os.MkdirAll(p.Inputs[name], 0o755); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return p, nil
 }

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -89,8 +90,32 @@ func (r *run) signAmendment(ctx context.Context, f *Forecast) error {
 		r.Progress.Note("no amendment was needed: nothing that has records or a result changed")
 		return nil
 	}
+	for i, s := range amendment.Supersedes {
+		amendment.Supersedes[i].Changes = abridge(s, changesRoom/len(amendment.Supersedes))
+	}
+	if err := r.sign(ctx, &attest.Entry{Amendment: amendment}); err != nil {
+		return err
+	}
 	r.Progress.Note(fmt.Sprintf("amended: %d attempt(s) superseded, and kept on record", len(amendment.Supersedes)))
-	return r.sign(ctx, &attest.Entry{Amendment: amendment})
+	return nil
+}
+
+// changesRoom is how much of an amendment its changes may take. The rest of a
+// statement is for the names of a plan's most steps, and for base64.
+const changesRoom = attest.MaxStatementBytes / 4
+
+// abridge returns an attempt's changes or, where they need more than room bytes,
+// the first few and a count. Every part stays signed in the attempts' starts.
+func abridge(s attest.Superseded, room int) []attest.Change {
+	const few = 3 // With the count, as many as are ever shown.
+	for i, c := range s.Changes {
+		data, _ := json.Marshal(c) // It holds only strings.
+		if room -= len(data); room < 0 {
+			kept := slices.Clip(s.Changes[:min(i, few)])
+			return append(kept, attest.Change{Path: s.Step, Old: "as it was", New: fmt.Sprintf("%d change(s) not listed", len(s.Changes)-len(kept))})
+		}
+	}
+	return s.Changes
 }
 
 // causeOf returns the changes, in a step or before it, for which it is refused.

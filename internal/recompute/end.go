@@ -27,6 +27,9 @@ func (v *verifier) checkEnd() {
 			if p.BadVerdict {
 				code = VerdictBad
 			}
+			if p.BadVerdict && view.Blinded() {
+				p.Reason = history.Withheld
+			}
 			v.fault(code, "steps/"+id, "%s", p.Reason)
 		}
 	}

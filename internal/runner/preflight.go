@@ -103,9 +103,10 @@ func gpusOf(step *dsl.Step) int {
 }
 
 // checkStudy finds the faults that only the steps' own code can see: options
-// that contradict a preset, and suites that cannot be read or scored.
+// that contradict a preset, suites that cannot be read or scored, and sources
+// that hold too much.
 func (r *run) checkStudy(f *Forecast) error {
-	var faults []error
+	faults := r.checkSources()
 	read := map[string]bool{}
 	for _, id := range r.due(f) {
 		step := r.view.Plan.Steps[id]

@@ -1,0 +1,63 @@
+package runner_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/study-tool/study/internal/e2e"
+	"github.com/study-tool/study/internal/history"
+)
+
+func TestAReasonThatIsNotUTF8Verifies(t *testing.T) {
+	t.Parallel()
+	u := e2e.NewUser(t)
+	u.Write("study.jsonnet", `local s = import 'study.libsonnet';
+s.study({ name: 'u', steps: { old: s.records('old.jsonl'), analysis: s.analyze({ figures: s.method.summary({ of: 'old' }) }) } })`)
+	u.Write("old.jsonl", `{"id": "1"}`)
+	u.Study(0, "run", "study.jsonnet", "--until", "old")
+	u.Study(0, "run", "study.jsonnet", "--redo", "old", "--amend", "caf\xe9")
+	u.Study(0, "verify", "runs/u")
+}
+
+func TestResumeBesideAnUnsignedPlanAndWithoutEmptyFolders(t *testing.T) {
+	t.Parallel()
+	u := e2e.NewUser(t)
+	u.Write("study.jsonnet", `local s = import 'study.libsonnet';
+local nothing = s.run({ image: s.pack(['sh']), command: ['sh', '-c', ':'] });
+s.study({ name: 'e', steps: { a: nothing, b: nothing { inputs: { a: 'a' } } } })`)
+	u.Study(0, "run", "study.jsonnet", "--until", "a")
+	u.Write("runs/e/plans/2/plan.json", "{") // As a run leaves it that is killed while it stores an edit.
+	if err := os.Remove(u.Path("runs/e/steps/a/1/out")); err != nil {
+		t.Fatal(err)
+	}
+	u.Study(0, "run", "study.jsonnet")
+	u.Study(0, "verify", "runs/e")
+}
+
+func TestASourceTakesInNeitherTheKeyNorTheRun(t *testing.T) {
+	t.Parallel()
+	u := e2e.NewUser(t)
+	u.Write("study.jsonnet", `local s = import 'study.libsonnet';
+s.study({ name: 'k', steps: { a: s.run({ image: s.pack(['sh']), inputs: { all: s.dir('.') } }) } })`)
+	u.Write("tls.key", "-----BEGIN PRIVATE KEY-----")
+	u.Study(2, "run", "study.jsonnet").Says(`steps.a.inputs.all: the folder "." holds the run's own`)
+	if _, err := os.Stat(u.Path("runs")); err == nil {
+		t.Error("the refusal left a folder")
+	}
+	elsewhere := t.TempDir()
+	u.Study(0, "plan", "study.jsonnet", "--dir", elsewhere)
+	u.Study(0, "keygen", "me")
+	u.Study(2, "run", "study.jsonnet", "--dir", elsewhere, "--sign-key", "me.key").Says("me.key is a signing key")
+}
+
+func TestVerifyKeepsABlindVerdictToItself(t *testing.T) {
+	t.Parallel()
+	u := e2e.NewUser(t)
+	u.Write("study.jsonnet", `local s = import 'study.libsonnet';
+s.study({ name: 'b', blind: true, steps: {
+  old: s.records('old.jsonl'), checks: s.selfcheck({ of: 'old' }), analysis: s.analyze({ figures: s.method.summary({ of: 'old' }) }),
+} })`)
+	u.Write("old.jsonl", `{"id": "1", "error": "refused"}`)
+	u.Study(1, "run", "study.jsonnet", "--until", "checks")
+	u.Study(1, "verify", "runs/b").Says("steps/checks: " + history.Withheld)
+}

@@ -228,7 +228,7 @@ func (h *History) Counted(id string) *Attempt {
 func (h *History) Partial(id string) []*Attempt {
 	var partial []*Attempt
 	for _, a := range h.steps[id] {
-		if a.Superseded == nil && a.Outcome != nil && !a.Is(attest.Finished) && a.Outcome.Records > 0 {
+		if a.Superseded == nil && (a.Is(attest.Failed) || a.Is(attest.Interrupted)) && a.Outcome.Records > 0 {
 			partial = append(partial, a)
 		}
 	}

@@ -130,6 +130,18 @@ var forgeries = map[string]forgery{
 			return l
 		}},
 	},
+	"bad-skip-with-records": {
+		"A skip claims a record, so that the step seems begun and free of its false condition.", []string{"condition_differs steps/gate/2"},
+		forge.Forgery{
+			Entries: func(l ledger) ledger { return append(l, again(l, "gate", 2, attest.Finished)...) },
+			Plan:    func(_ int, plan *dsl.Plan) { plan.Steps["gate"].When = "results.a.failed > 0" },
+			Outcome: func(o *attest.Outcome) {
+				if o.Attempt == (attest.Attempt{Step: "gate", Attempt: 1}) {
+					o.Status, o.Reason, o.Records = attest.Skipped, "not true", 1
+				}
+			},
+		},
+	},
 	"bad-inputs-swapped": {
 		"The analysis is signed as having read each measurement in the other's place.", []string{"input_mismatch steps/analysis/1", "result_stale steps/analysis/1"},
 		forge.Forgery{Start: func(s *attest.Start) {

@@ -18,7 +18,7 @@ import (
 // studyFlags are those of every command that reads a study file.
 func studyFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringSliceFlag{Name: "var", Aliases: []string{"V"}, Usage: "set a parameter of the study: `NAME=VALUE`, JSON if it parses, else a string"},
+		&cli.StringSliceFlag{Name: "var", Aliases: []string{"V"}, KeepSpace: true, Usage: "set a parameter of the study: `NAME=VALUE`, JSON if it parses, else a string"},
 		&cli.StringSliceFlag{Name: "jpath", Aliases: []string{"J"}, Usage: "also import from `DIR`"},
 		&cli.BoolFlag{Name: "locked", Usage: "fail rather than add to study.lock"},
 		&cli.BoolFlag{Name: "rehash", Usage: "read large files again, whatever the cache says of them"},

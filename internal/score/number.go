@@ -80,22 +80,34 @@ func (s *number) find(text string) *big.Rat {
 			if mark == '\\' {
 				rest = inBox(rest)
 			}
-			if n := announced(mark == '#', rest); n != nil {
+			if n, given := announced(mark, rest); given {
 				return n
 			}
 		}
 	}
+	n, _ := pick(text, s.Pick == "first")
+	return n
+}
+
+// pick returns the first or last number of text. One that is only part of an
+// expression is given but nil, so that no other number stands in for it.
+func pick(text string, first bool) (_ *big.Rat, given bool) {
 	found := numerals(text)
-	if found == nil {
+	digits := found != nil
+	if !digits {
 		found = numberWords(text)
 	}
-	switch {
-	case found == nil:
-		return nil
-	case s.Pick == "first":
-		return found[0].value()
+	if found == nil {
+		return nil, false
 	}
-	return found[len(found)-1].value()
+	n := found[len(found)-1]
+	if first {
+		n = found[0]
+	}
+	if digits && n.inExpression(text) {
+		return nil, true
+	}
+	return n.value(), true
 }
 
 // inBox cuts the text that follows an opening brace at the brace that closes it.
@@ -118,11 +130,11 @@ func inBox(text string) string {
 var asides = []string{" (", " when ", " where ", " since ", " if "}
 
 // announced returns the first number of the line after a mark, or the first
-// after the last equals sign of that sentence.
-func announced(hashes bool, text string) *big.Rat {
+// after the last equals sign of that sentence. mark is the mark's first byte.
+func announced(mark byte, text string) (_ *big.Rat, given bool) {
 	line, _, _ := strings.Cut(strings.TrimLeft(text, " \t\r\n:*"), "\n")
-	if hashes && len(strings.Fields(line)) > 1 {
-		return nil // A Markdown heading, such as "#### Step 2".
+	if mark == '#' && len(strings.Fields(line)) > 1 {
+		return nil, false // A Markdown heading, such as "#### Step 2".
 	}
 	line, _, _ = strings.Cut(line, ". ")
 	line, _, _ = strings.Cut(line, ", ")
@@ -135,13 +147,15 @@ func announced(hashes bool, text string) *big.Rat {
 		}
 	}
 	line = line[strings.LastIndexByte(line, '=')+1:]
-	if found := numerals(line); found != nil {
-		return found[0].value()
+	n, given := pick(line, true)
+	if mark != '\\' {
+		return n, given
 	}
-	if found := numberWords(line); found != nil {
-		return found[0].value()
+	// A box holds mathematics: 5! is a factorial there, and π is an answer.
+	if i := strings.IndexByte(line, '!'); i > 0 && isDigit(line[i-1]) {
+		return nil, true
 	}
-	return nil
+	return n, given || mathematics().MatchString(line)
 }
 
 var (

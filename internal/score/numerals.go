@@ -13,6 +13,8 @@ import (
 type numeral struct {
 	text     string
 	negative bool
+	// at is where its digits begin in the text.
+	at int
 }
 
 const (
@@ -35,12 +37,17 @@ func numerals(text string) []numeral {
 			at[0]++ // An ellipsis, not a decimal point.
 		}
 		before := text[:at[0]]
-		if last, _ := utf8.DecodeLastRuneInString(before); last < utf8.RuneSelf && unicode.IsLetter(last) || last == '^' || strings.HasSuffix(before, "^{") {
+		if last, _ := utf8.DecodeLastRuneInString(before); last < utf8.RuneSelf && unicode.IsLetter(last) || isPower(before) {
 			continue
 		}
-		found = append(found, numeral{text[at[0]:at[1]], negated(strings.TrimRight(before, `\$€£¥`))})
+		found = append(found, numeral{text[at[0]:at[1]], negated(strings.TrimRight(before, `\$€£¥`)), at[0]})
 	}
 	return found
+}
+
+// isPower reports whether the numeral that follows before is an exponent.
+func isPower(before string) bool {
+	return strings.HasSuffix(strings.TrimSuffix(strings.TrimSuffix(before, "-"), "{"), "^")
 }
 
 // value is nil for a fraction over zero, or a numeral of absurd length.

@@ -136,7 +136,21 @@ func standsAlone(s string, from, to int) bool {
 	separates := func(i int) bool {
 		return i > 0 && i+1 < len(s) && (s[i] == '.' || s[i] == ',') && isDigit(s[i-1]) && isDigit(s[i+1])
 	}
-	return !joined(from) && !joined(to) && !separates(from-1) && !separates(to) && !(isDigit(s[from]) && negated(s[:from]))
+	if joined(from) || joined(to) || separates(from-1) || separates(from) || separates(to) {
+		return false
+	}
+	if isDigit(s[from]) {
+		return !negated(s[:from]) && !endsWithPoint(s[:from])
+	}
+	return !(s[from] == '.' && from+1 < to && isDigit(s[from+1]) && negated(s[:from]))
+}
+
+// endsWithPoint reports whether s ends with the decimal point of a number such
+// as .5, as against a full stop or an ellipsis.
+func endsWithPoint(s string) bool {
+	s, ok := strings.CutSuffix(s, ".")
+	before, _ := utf8.DecodeLastRuneInString(s)
+	return ok && before != '.' && before != ')' && !unicode.IsLetter(before)
 }
 
 // minusSigns has the en dash and the non-breaking hyphen too, which models set for one.

@@ -202,9 +202,9 @@ func firstOf(a, b span) span {
 	return a
 }
 
-// appendCalls appends the names and arguments in a checked "tool_calls" value,
+// addCalls appends the names and arguments in a checked "tool_calls" value,
 // which are generated text like any other.
-func appendCalls(out, calls []byte) []byte {
+func (p *prose) addCalls(calls []byte) {
 	s := scanner{data: calls}
 	for more := s.enter('['); more; more = s.next('[') {
 		for more := s.enter('{'); more; more = s.next('{') {
@@ -223,9 +223,8 @@ func appendCalls(out, calls []byte) []byte {
 					s.skip()
 				}
 			}
-			out = appendUnescaped(out, calls[name.from:name.to])
-			out = appendUnescaped(out, calls[arguments.from:arguments.to])
+			p.add(calls[name.from:name.to])
+			p.add(calls[arguments.from:arguments.to])
 		}
 	}
-	return out
 }

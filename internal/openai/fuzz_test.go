@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -107,6 +108,8 @@ func TestNearMisses(t *testing.T) {
 	}
 }
 
+var secondHalf = regexp.MustCompile(`"\\u[dD][c-fC-F]`)
+
 func checkStream(t *testing.T, first string, at uint, drop uint8, insert string, cut uint) {
 	i := int(at % uint(len(first)+1))
 	second := first[:i] + insert + first[min(len(first), i+int(drop)):]
@@ -127,9 +130,9 @@ func checkStream(t *testing.T, first string, at uint, drop uint8, insert string,
 		}
 	}
 
-	// The reference reads one line of UTF-8, and neither tool calls nor whole messages.
+	// The reference reads one line of UTF-8, and no tool calls, whole messages or split pairs.
 	both := first + "\x00" + second
-	if got.Status != record.OK || !utf8.ValidString(both) || strings.ContainsAny(both, "\r\n") ||
+	if got.Status != record.OK || !utf8.ValidString(both) || strings.ContainsAny(both, "\r\n") || secondHalf.MatchString(both) ||
 		strings.Contains(both, "tool_calls") || strings.Contains(both, "message") || strings.Contains(both, "[DONE]") {
 		return
 	}

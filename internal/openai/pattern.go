@@ -73,9 +73,9 @@ func (r *reply) repeat(x *exchange, data []byte) []byte {
 			break
 		}
 		if escaped {
-			*into = appendUnescaped(*into, data[from:to])
+			into.add(data[from:to])
 		} else {
-			*into = append(*into, data[from:to]...)
+			into.bytes = append(into.bytes, data[from:to]...)
 		}
 		r.noteTotal(running, true)
 		r.chunk(x, r.advance(running, p.tokenIDs))

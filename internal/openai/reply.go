@@ -36,7 +36,7 @@ type reply struct {
 	into *record.Record
 	form int
 	events
-	text, reasoning []byte
+	text, reasoning prose
 	// deltas is set once a stream has had one, after which a message only repeats.
 	deltas bool
 	// counted is the server's running count of tokens, and placed how many of
@@ -60,10 +60,10 @@ func newReply(into *record.Record) *reply {
 }
 
 func (r *reply) release() {
-	if cap(r.text)+cap(r.reasoning)+cap(r.line)+cap(r.data) > pooledReply {
+	if cap(r.text.bytes)+cap(r.reasoning.bytes)+cap(r.line)+cap(r.data) > pooledReply {
 		return
 	}
-	*r = reply{text: r.text[:0], reasoning: r.reasoning[:0], events: events{
+	*r = reply{text: prose{bytes: r.text.bytes[:0]}, reasoning: prose{bytes: r.reasoning.bytes[:0]}, events: events{
 		line: r.line[:0], data: r.data[:0], pattern: pattern{bytes: r.pattern.bytes, holes: r.pattern.holes},
 	}}
 	replies.Put(r)
@@ -103,14 +103,14 @@ func (r *reply) apply(x *exchange, e *event, data []byte) error {
 	if r.deltas = r.deltas || e.hasDelta; e.hasMessage && (r.form == wholeBody || !r.deltas) {
 		e.delta = e.message
 	}
-	answer, thought, before := e.answer(), e.thought(), len(r.text)
-	r.reasoning = appendUnescaped(r.reasoning, data[thought.from:thought.to])
-	r.text = appendUnescaped(r.text, data[answer.from:answer.to])
+	answer, thought, before := e.answer(), e.thought(), len(r.text.bytes)
+	r.reasoning.add(data[thought.from:thought.to])
+	r.text.add(data[answer.from:answer.to])
 	if !e.calls.empty() {
-		r.text = appendCalls(r.text, data[e.calls.from:e.calls.to])
+		r.text.addCalls(data[e.calls.from:e.calls.to])
 	}
 	counted := r.advance(e.running(), e.tokenIDs)
-	hasText := len(r.text) > before || !thought.empty()
+	hasText := len(r.text.bytes) > before || !thought.empty()
 	if r.form == eventStream && hasText {
 		r.chunk(x, counted)
 	}
@@ -184,7 +184,7 @@ func (r *reply) finish(x *exchange, err error) {
 	if err != nil {
 		into.Status, into.Error = record.Error, err.Error()
 	}
-	into.Text, into.Reasoning = validString(r.text), validString(r.reasoning)
+	into.Text, into.Reasoning = validString(r.text.bytes), validString(r.reasoning.bytes)
 	into.E2E = max(r.end.at.Round(time.Microsecond), time.Microsecond)
 	if len(into.Chunks) > 0 {
 		into.TTFT = into.Chunks[0]
@@ -215,7 +215,7 @@ func (r *reply) conclude(x *exchange) error {
 		return replyError(fmt.Sprintf("the server gave the request up (finish_reason %q)", reason))
 	case r.form != wholeBody && !x.ended && reason == "":
 		return replyError("the stream stopped with neither a finish_reason nor [DONE]")
-	case len(r.text)+len(r.reasoning) == 0:
+	case len(r.text.bytes)+len(r.reasoning.bytes) == 0:
 		return replyError("the reply has no tokens")
 	}
 	return nil

@@ -213,13 +213,15 @@ func unescape(c byte) byte {
 	return 0
 }
 
+const escapeSize = len(`\uXXXX`)
+
 // codeUnit returns the value of the \uXXXX that data starts with, or -1.
 func codeUnit(data []byte) rune {
-	if len(data) < 6 || data[0] != '\\' || data[1] != 'u' {
+	if len(data) < escapeSize || data[0] != '\\' || data[1] != 'u' {
 		return -1
 	}
 	var r rune
-	for _, c := range data[2:6] {
+	for _, c := range data[2:escapeSize] {
 		if hexDigit(c) < 0 {
 			return -1
 		}

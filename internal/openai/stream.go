@@ -53,7 +53,7 @@ func (r *reply) feedEvents(x *exchange, data []byte) error {
 			return err
 		}
 	}
-	if len(r.text)+len(r.reasoning) > maxReply {
+	if len(r.text.bytes)+len(r.reasoning.bytes) > maxReply {
 		return errTooLarge
 	}
 	return nil

@@ -48,6 +48,12 @@ var streams = map[string]struct {
 		text:   "é😀\n\"日本\ufffd", chunks: []int{1, 2, 3, 4}},
 	"a character split over two events": {
 		events: []string{say("\xe6\x97"), say("\xa5"), done}, text: "日", chunks: []int{1, 2}},
+	"a surrogate pair split over two events": {
+		events: []string{say(`a\ud83d`), say(`\ude00\ud83d`), deltaOf(`"reasoning":"\ud83d"`), say(`\uDE01`), deltaOf(`"reasoning":"\ude02"`), done},
+		text:   "a😀😁", reasoning: "😂", chunks: []int{1, 2, 3, 4, 5}},
+	"halves that are no pair": {
+		events: []string{say(`\ud83d`), say("a"), say(`\ude00`), say(`\\ud83d`), say(`\ude00`), done},
+		text:   "\ufffda\ufffd\\ud83d\ufffd", chunks: []int{1, 2, 3, 4, 5}},
 	"CRLF, CR, comments, other fields and no space": {
 		events: []string{"\ufeff: ping\r\n\r\n", "id: 1\r\nevent: message\r\n" + `data:{"choices":[{"text":"a"}]}` + "\r\n\r\n",
 			`data:{"choices":[{"text":"b"}]}` + "\r\n\r\n", `data:{"choices":[{"text":"c"}]}` + "\r\r", "data:[DONE]\r\n\r\n"},

@@ -1,0 +1,31 @@
+package openai
+
+import (
+	"bytes"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// prose is text that arrives in pieces. A server whose strings are UTF-16 may
+// end a piece between the halves of a surrogate pair.
+type prose struct {
+	bytes []byte
+	// half is the escape that ended a piece and left U+FFFD just before halfEnd.
+	half    rune
+	halfEnd int
+}
+
+const replacement = string(utf8.RuneError)
+
+// add appends the meaning of a checked string's inside.
+func (p *prose) add(inside []byte) {
+	if p.half != 0 && p.halfEnd == len(p.bytes) {
+		if pair := utf16.DecodeRune(p.half, codeUnit(inside)); pair != utf8.RuneError {
+			p.bytes, inside = utf8.AppendRune(p.bytes[:p.halfEnd-len(replacement)], pair), inside[escapeSize:]
+		}
+	}
+	p.bytes = appendUnescaped(p.bytes, inside)
+	if len(inside) >= escapeSize && bytes.HasSuffix(p.bytes, []byte(replacement)) {
+		p.half, p.halfEnd = codeUnit(inside[len(inside)-escapeSize:]), len(p.bytes)
+	}
+}

@@ -31,7 +31,7 @@ func referenceCount(raw json.RawMessage, old int) int {
 }
 
 // reference adds an event to r by way of encoding/json.
-func reference(data string, r *record.Record) (chunks int) {
+func reference(data string, r *record.Record, stated *total) (chunks int) {
 	top := decoded[object]([]byte(data))
 	var choice object
 	if choices := decoded[[]json.RawMessage](top["choices"]); len(choices) > 0 {
@@ -43,9 +43,7 @@ func reference(data string, r *record.Record) (chunks int) {
 	r.Text, r.Reasoning = r.Text+text, r.Reasoning+thought
 	r.FinishReason = cmp.Or(decoded[string](choice["finish_reason"]), r.FinishReason)
 	usage := decoded[object](top["usage"])
-	if n := referenceCount(usage["completion_tokens"], 0); n > 0 || text+thought != "" {
-		r.CompletionTokens = cmp.Or(n, record.Unknown)
-	}
+	stated.note(referenceCount(usage["completion_tokens"], 0), text+thought != "")
 	if string(usage["prompt_tokens"]) == "0" {
 		usage = nil
 	}
@@ -136,14 +134,14 @@ func checkStream(t *testing.T, first string, at uint, drop uint8, insert string,
 		strings.Contains(both, "tool_calls") || strings.Contains(both, "message") || strings.Contains(both, "[DONE]") {
 		return
 	}
-	want, chunks := record.New("1"), 0
+	want, chunks, stated := record.New("1"), 0, new(total)
 	for _, e := range events {
 		if strings.TrimSpace(e) != "" && !json.Valid([]byte(e)) {
 			t.Fatalf("%q was accepted", e)
 		}
-		chunks += reference(e, &want)
+		chunks += reference(e, &want, stated)
 	}
-	want.Chunks, want.ChunkTokens = got.Chunks, got.ChunkTokens
+	want.Chunks, want.ChunkTokens, want.CompletionTokens = got.Chunks, got.ChunkTokens, stated.tokens(chunks)
 	if content(got) != content(want) || len(got.Chunks) != chunks {
 		t.Fatalf(" got %s\nwant %s with %d chunks", content(got), content(want), chunks)
 	}

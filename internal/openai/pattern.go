@@ -77,7 +77,7 @@ func (r *reply) repeat(x *exchange, data []byte) []byte {
 		} else {
 			into.bytes = append(into.bytes, data[from:to]...)
 		}
-		r.noteTotal(running, true)
+		r.total.note(running, true)
 		r.chunk(x, r.advance(running, p.tokenIDs))
 		data = rest[len(p.after):]
 	}

@@ -43,6 +43,7 @@ type reply struct {
 	// them belong to chunks. uncounted is set once a chunk came without one.
 	counted, placed int
 	uncounted       bool
+	total           total
 	lastRead        int
 	userClock       bool
 	end             arrival
@@ -118,23 +119,13 @@ func (r *reply) apply(x *exchange, e *event, data []byte) error {
 	if !e.finish.empty() && !slices.Contains(givenUp, r.into.FinishReason) {
 		r.into.FinishReason = validString(appendUnescaped(nil, data[e.finish.from:e.finish.to]))
 	}
-	r.noteTotal(e.usage.completion, hasText)
+	r.total.note(e.usage.completion, hasText)
 	setKnown(&r.into.CachedTokens, e.timings.cached)
 	if e.usage.prompt != 0 { // A server that does not count may fill in zeros.
 		setKnown(&r.into.PromptTokens, e.usage.prompt)
 		setKnown(&r.into.CachedTokens, e.usage.cached)
 	}
 	return nil
-}
-
-// noteTotal takes an event's count of the reply's tokens. Zero is no count, and
-// one that more text has followed is no longer the total.
-func (r *reply) noteTotal(tokens int, hasText bool) {
-	if tokens > 0 {
-		r.into.CompletionTokens = tokens
-	} else if hasText {
-		r.into.CompletionTokens = record.Unknown
-	}
 }
 
 // running returns the count of tokens so far that the event states, or -1.
@@ -185,6 +176,7 @@ func (r *reply) finish(x *exchange, err error) {
 		into.Status, into.Error = record.Error, err.Error()
 	}
 	into.Text, into.Reasoning = validString(r.text.bytes), validString(r.reasoning.bytes)
+	into.CompletionTokens = r.total.tokens(len(into.Chunks))
 	into.E2E = max(r.end.at.Round(time.Microsecond), time.Microsecond)
 	if len(into.Chunks) > 0 {
 		into.TTFT = into.Chunks[0]

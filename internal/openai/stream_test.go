@@ -71,6 +71,18 @@ var streams = map[string]struct {
 		text:   "abc", chunks: []int{2, 4, 5}, tokens: []int{1, 3, 1}, usage: []int{7, 5, -1}},
 	"a count that does not run": {
 		events: []string{counted("a", 0), counted("b", 0), counted("", 2), done}, text: "ab", chunks: []int{1, 2}, usage: []int{7, 2, -1}},
+	"each chunk's own count is not the total": {
+		events: []string{counted("a", 1), counted("b", 1), counted("c", 1), counted("", 1), done}, text: "abc", chunks: []int{1, 2, 3}, usage: []int{7, -1, -1}},
+	"nor is a count that fell": {
+		events: []string{counted("a", 2), counted("b", 1), counted("c", 3), counted("d", 5), done}, text: "abcd", chunks: []int{1, 2, 3, 4}, usage: []int{7, -1, -1}},
+	"nor one that follows each chunk": {
+		events: []string{say("a"), counted("", 2), say("b"), counted("", 2), done}, text: "ab", chunks: []int{1, 3}, usage: []int{7, -1, -1}},
+	"a total after each chunk's own count": {
+		events: []string{counted("a", 1), counted("b", 1), counted("", 2), done}, text: "ab", chunks: []int{1, 2}, usage: []int{7, 2, -1}},
+	"a token shown in two chunks": {
+		events: []string{counted("a", 1), counted("b", 2), counted("c", 2), counted("d", 3), done}, text: "abcd", chunks: []int{1, 2, 3, 4}, usage: []int{7, 3, -1}},
+	"a total far below the chunks": {
+		events: []string{strings.Repeat(say("a"), 9), counted("", 1), done}, text: "aaaaaaaaa", chunks: slices.Repeat([]int{1}, 9), usage: []int{7, -1, -1}},
 	"token ids": {
 		events: []string{`data: {"choices":[{"text":"a","token_ids":[1,2]}]}` + "\n\n", `data: {"choices":[{"text":"b","token_ids":[1,2]}]}` + "\n\n", done},
 		text:   "ab", chunks: []int{1, 2}, tokens: []int{2, 2}},

@@ -3,7 +3,6 @@ package openai
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -26,10 +25,6 @@ const (
 	eventStream
 	wholeBody
 )
-
-// givenUp lists the finish reasons of a reply that the server broke off: vLLM's
-// and SGLang's, TensorRT-LLM's, and DeepSeek's.
-var givenUp = []string{"abort", "error", "cancelled", "timeout", "aborted", "insufficient_system_resource"}
 
 // reply turns the body of a generation into a record.
 type reply struct {
@@ -116,7 +111,7 @@ func (r *reply) apply(x *exchange, e *event, data []byte) error {
 		r.chunk(x, counted)
 	}
 	// A proxy may close any stream with a "stop" of its own.
-	if !e.finish.empty() && !slices.Contains(givenUp, r.into.FinishReason) {
+	if !e.finish.empty() && record.GivenUp(r.into.FinishReason) == "" {
 		r.into.FinishReason = validString(appendUnescaped(nil, data[e.finish.from:e.finish.to]))
 	}
 	r.total.note(e.usage.completion, hasText)
@@ -203,8 +198,8 @@ func (r *reply) conclude(x *exchange) error {
 	switch reason := r.into.FinishReason; {
 	case err != nil:
 		return err
-	case slices.Contains(givenUp, reason):
-		return replyError(fmt.Sprintf("the server gave the request up (finish_reason %q)", reason))
+	case record.GivenUp(reason) != "":
+		return replyError(record.GivenUp(reason))
 	case r.form != wholeBody && !x.ended && reason == "":
 		return replyError("the stream stopped with neither a finish_reason nor [DONE]")
 	case len(r.text.bytes)+len(r.reasoning.bytes) == 0:

@@ -150,6 +150,7 @@ func (in *imported) read() error {
 	}
 	if in.Status == "" {
 		// A reported error with no status must not count as an answer.
+		in.Error = cmp.Or(in.Error, GivenUp(in.FinishReason))
 		if in.Status = OK; in.Error != "" {
 			in.Status = Error
 		}

@@ -126,6 +126,18 @@ func TestImportDefaults(t *testing.T) {
 	}
 }
 
+func TestImportedAbortIsAnError(t *testing.T) {
+	for row, want := range map[string]Status{
+		`{"id":1,"finish_reason":"abort"}`: Error, `{"id":1,"finish_reason":"length"}`: OK, `{"id":1,"finish_reason":"abort","status":"ok"}`: OK,
+	} {
+		got, err := imports(t, row)
+		check(t, err)
+		if got[0].Status != want || (got[0].Error == "") != (want == OK) {
+			t.Errorf("%s: status %s, error %q", row, got[0].Status, got[0].Error)
+		}
+	}
+}
+
 func TestImportTimesNoEventWithoutTokens(t *testing.T) {
 	got, err := imports(t, `{"id":1,"chunk_ms":[1,50,60,90],"chunk_tokens":[0,1,2,0]}`)
 	check(t, err)

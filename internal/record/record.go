@@ -4,6 +4,7 @@ package record
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
 )
 
@@ -16,6 +17,17 @@ const (
 	Error       Status = "error"
 	Unsupported Status = "unsupported"
 )
+
+// GivenUp returns the error of a reply whose finish reason says that the server
+// broke it off, or "". The reasons are vLLM's and SGLang's, TensorRT-LLM's, and
+// DeepSeek's.
+func GivenUp(finishReason string) string {
+	switch finishReason {
+	case "abort", "error", "cancelled", "timeout", "aborted", "insufficient_system_resource":
+		return fmt.Sprintf("the server gave the request up (finish_reason %q)", finishReason)
+	}
+	return ""
+}
 
 // Unknown stands for a time or a token count that nobody reported. It is
 // printed as null and never takes part in a figure.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/study-tool/study/internal/figure"
 	"github.com/study-tool/study/internal/stats"
 )
 
@@ -25,6 +26,7 @@ type goodput struct {
 // goodput is the share of all requests that were answered within the limits.
 // It is nil where none are given. backlog counts the requests that fell due and
 // were never sent; a share of the others would flatter an overloaded server.
+// So would a clock that starts at a late send, so TTFT counts from the due time.
 func (t *table) goodput(limits *goodputLimits, backlog int) *goodput {
 	if limits == nil {
 		return nil
@@ -43,7 +45,11 @@ func (t *table) goodput(limits *goodputLimits, backlog int) *goodput {
 		gapless := math.IsNaN(gaps[at]) && tokens[at] <= 2
 		timed = timed || (limits.TTFT == nil || !math.IsNaN(ttft[at])) && (limits.ITL == nil || gapless || !math.IsNaN(gaps[at]))
 		units[r.prompt].Weight++
-		if r.ok && (limits.TTFT == nil || ttft[at] <= *limits.TTFT) && (limits.ITL == nil || gapless || gaps[at] <= *limits.ITL) {
+		waited := ttft[at]
+		if at < len(t.late) {
+			waited += figure.Milliseconds(t.late[at])
+		}
+		if r.ok && (limits.TTFT == nil || waited <= *limits.TTFT) && (limits.ITL == nil || gapless || gaps[at] <= *limits.ITL) {
 			units[r.prompt].Total++
 			good++
 		}

@@ -66,6 +66,18 @@ func TestAReplySentInOnePieceIsNotGoodput(t *testing.T) {
 	s.analyse("summary", `{"of": ["x"], "goodput": {"itl_ms": 50}}`).Has(want{"x/goodput/good": 1})
 }
 
+func TestGoodputCountsTheWaitToBeSent(t *testing.T) {
+	var records []record.Record
+	for i, late := range []time.Duration{0, 90 * ms, 91 * ms, 0} {
+		r := streamed(strconv.Itoa(i), 10*ms, ms, 3)
+		r.Late = late
+		records = append(records, r)
+	}
+	s := newStudy(t)
+	s.measured("x", records...)
+	s.analyse("summary", `{"of": ["x"], "goodput": {"ttft_ms": 100}}`).Has(want{"x/goodput/good": 3, "x/ttft_ms/max": 10})
+}
+
 func TestSummaryCarriesWhatSpoilsARate(t *testing.T) {
 	s := newStudy(t)
 	dir := s.measured("x", streamed("1", ms, ms, 2), streamed("2", 900*ms, ms, 2)).Dir

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/study-tool/study/internal/figure"
 	"github.com/study-tool/study/internal/record"
@@ -33,6 +34,8 @@ type table struct {
 	// figures has a value for each row, NaN where the row has none.
 	figures map[string][]float64
 	scores  map[string][]scored
+	// late has how long after its due time each row was sent, up to the last late one.
+	late []time.Duration
 	// unscored lists the failed rows that carry no score. They count as wrong.
 	unscored []int32
 	// gaps holds the gaps between chunks, by repetition.
@@ -135,6 +138,9 @@ func (b *tableBuilder) add(id string, r *record.Record) {
 	at, ok := int32(len(b.rows)), r.Status == record.OK
 	b.rows = append(b.rows, row{prompt, int16(r.Repetition), ok})
 	b.counts.add(r)
+	if r.Late > 0 {
+		b.late = append(append(b.late, make([]time.Duration, int(at)-len(b.late))...), r.Late)
+	}
 
 	for i := range b.columns {
 		c := &b.columns[i]

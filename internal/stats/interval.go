@@ -10,6 +10,11 @@ type Interval struct {
 
 func noInterval() Interval { return Interval{math.NaN(), math.NaN()} }
 
+// Within cuts i down to the values that are possible.
+func (i Interval) Within(low, high float64) Interval {
+	return Interval{max(i.Low, low), min(i.High, high)}
+}
+
 func around(centre, halfWidth float64) Interval {
 	// The conversions keep a caller's product out of these sums once inlined.
 	return Interval{float64(centre) - float64(halfWidth), float64(centre) + float64(halfWidth)}

@@ -156,6 +156,9 @@ func (c *comparison) continuous(pairs []stats.Pair, m metric, p compareParams) {
 		found.Difference = stats.Interval{Low: seen - float64(room*(1+seen)), High: seen + float64(room*(1-seen))}
 		found.Ratio = stats.Interval{Low: max(1+found.Difference.Low/found.A, 0), High: 1 + found.Difference.High/found.A}
 	}
+	if m.score && !slices.ContainsFunc(pairs, func(p stats.Pair) bool { return !isShare(p.A) || !isShare(p.B) }) {
+		found.Difference = found.Difference.Within(-1, 1)
+	}
 	ratio := boundsOf(found.Ratio)
 	c.A, c.B, c.Difference = stats.Finite(found.A), stats.Finite(found.B), stats.Finite(found.B-found.A)
 	c.bounds = boundsOf(found.Difference)

@@ -116,6 +116,16 @@ func TestCompareEdges(t *testing.T) {
 	s.analyse("compare", strict).Has(want{"difference": -0.5, "low": near(-0.83, 0.01), "high": near(0.49, 0.01)})
 }
 
+func TestSharesDifferByAtMostOne(t *testing.T) {
+	s := newStudy(t)
+	s.measured("a", scoredAs("prompt_strict", 0.9, 0.1)...)
+	s.measured("b", scoredAs("prompt_strict", 0.2, 0.7)...)
+	s.analyse("compare", strict).Has(want{"low": -1, "high": 1})
+
+	s.measured("b", scoredAs("prompt_strict", 0.2, 1.7)...) // No share, so no such bound.
+	s.analyse("compare", strict).Has(want{"high": near(0.45+12.7062*1.15, 0.001)})
+}
+
 func TestAgreementOfTexts(t *testing.T) {
 	s := newStudy(t)
 	s.imported("a", `{"id": "1", "text": "same"}

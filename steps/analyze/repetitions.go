@@ -27,8 +27,9 @@ type spread struct {
 	bounds
 }
 
-// spreadOf takes NaN for a run without the figure, and is nil if all are.
-func spreadOf(each []float64) *spread {
+// spreadOf takes NaN for a run without the figure, and is nil if all are. Its
+// interval stays from low to high, the values that the figure can have.
+func spreadOf(each []float64, low, high float64) *spread {
 	known := slices.DeleteFunc(slices.Clone(each), math.IsNaN)
 	if len(known) == 0 {
 		return nil
@@ -36,7 +37,7 @@ func spreadOf(each []float64) *spread {
 	s := &spread{
 		Median: stats.Finite(stats.Median(known)), Mean: stats.Finite(stats.Mean(known)),
 		CV: stats.Finite(stats.Variation(known)), RelativeRange: stats.Finite(stats.RelativeRange(known)),
-		bounds: boundsOf(stats.MeanInterval(known)),
+		bounds: boundsOf(stats.MeanInterval(known).Within(low, high)),
 	}
 	for _, value := range each {
 		s.Each = append(s.Each, stats.Finite(value))
@@ -58,22 +59,25 @@ func (t *table) describeRepetitions(measured measurement, legacy bool) *repetiti
 	if len(order) < 2 {
 		return nil
 	}
-	across := func(of func(repetition int) float64) *spread {
+	within := func(low, high float64, of func(repetition int) float64) *spread {
 		each := make([]float64, len(order))
 		for i, repetition := range order {
 			each[i] = of(repetition)
 		}
-		return spreadOf(each)
+		return spreadOf(each, low, high)
 	}
+	across := func(of func(repetition int) float64) *spread { return within(0, math.Inf(1), of) }
 	size := order[len(order)-1] + 1
 
 	result := &repetitions{N: len(order), Scores: map[string]*spread{}}
 	for name := range t.scores {
-		pooled := make([]stats.Unit, size)
+		pooled, low, high := make([]stats.Unit, size), 0.0, 1.0
 		for r, u := range t.scoresOf(name) {
-			pooled[r.repetition].Add(u.Total, u.Weight)
+			if pooled[r.repetition].Add(u.Total, u.Weight); !isShare(u) {
+				low, high = math.Inf(-1), math.Inf(1)
+			}
 		}
-		result.Scores[name] = across(func(repetition int) float64 { return pooled[repetition].Mean() })
+		result.Scores[name] = within(low, high, func(repetition int) float64 { return pooled[repetition].Mean() })
 	}
 	result.figures = figuresOf(func(name string) *spread {
 		values := make([][]float64, size)

@@ -77,7 +77,8 @@ func (res *roundResult) timeTiers(p roundParams, baseline, candidate, closing *p
 			res.Warnings = append(res.Warnings, fmt.Sprintf("tier %s has no eligible prompt, and its weight goes to the others", name))
 			continue
 		}
-		t.Baseline, t.Candidate, t.Closing = spreadOf(times[baseline][name]), spreadOf(times[candidate][name]), spreadOf(times[closing][name])
+		of := func(each []float64) *spread { return spreadOf(each, 0, math.Inf(1)) }
+		t.Baseline, t.Candidate, t.Closing = of(times[baseline][name]), of(times[candidate][name]), of(times[closing][name])
 		base := medianOf(t.Baseline)
 		if !(base > 0) {
 			return fmt.Sprintf("%q took no time over tier %s", p.Baseline, name)

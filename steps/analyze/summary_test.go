@@ -101,6 +101,7 @@ func TestRepetitions(t *testing.T) {
 	s.analyse("summary", `{"of": ["x"]}`).At("x/repetitions").Has(want{
 		"n": 3, "ttft_ms/each": []int{100, 120, 110}, "ttft_ms/median": 110, "ttft_ms/cv": 1.0 / 11, "ttft_ms/relative_range": 2.0 / 11,
 		"itl_ms/each": []int{10, 12, 11}, "scores/exact/each": []int{0, 1, 0}, "output_tok_s/each/0": 55.0, "window_tok_s": nil,
+		"scores/exact/low": 0, "scores/exact/high": 1, "ttft_ms/low": near(110-4.302653*5.773503, 0.001),
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/keys"
 	"github.com/study-tool/study/internal/progress"
 	"github.com/study-tool/study/internal/reproduce"
 	"github.com/study-tool/study/internal/runner"
@@ -99,7 +100,7 @@ func reproduceBundle(c *cli.Context, args []string) error {
 	defer run.Progress.Close()
 	inputs, lacks, err := r.Find(c.Context, reproduce.Allow{
 		Search: trust.Inputs, Downloads: c.Bool("allow-download") && !c.Bool("dry-run"), Pack: c.Bool("allow-pack"),
-		Secrets: c.StringSlice("allow-secret"), Endpoints: c.StringSlice("allow-endpoint"),
+		Secrets: c.StringSlice("allow-secret"), Endpoints: c.StringSlice("allow-endpoint"), Keys: keys.Files(c.String("sign-key")),
 	}, func(what string, done, total int64) { run.Progress.Count(what, progress.Bytes, done, total) })
 	if err != nil {
 		return err

@@ -63,7 +63,16 @@ func runStudy(c *cli.Context, args []string) (err error) {
 	}
 	opts.Progress = newProgress()
 	defer opts.Progress.Close()
-	study, inputs, err := loadStudy(c, args[0], false, opts.Progress)
+	study, err := compileStudy(c, args[0], opts.Progress)
+	if err != nil {
+		return err
+	}
+	// A key that is made at first use must exist before the inputs are searched for it.
+	verifyFlags, err := signWith(c, &opts)
+	if err != nil {
+		return err
+	}
+	inputs, err := prepareStudy(c, study, false, opts.Progress)
 	if err != nil {
 		return err
 	}
@@ -76,15 +85,10 @@ func runStudy(c *cli.Context, args []string) (err error) {
 		return err
 	}
 	followLogs(opts.Progress, study.Plan, opts.Dir)
-	return runAndPrint(c, opts)
+	return runAndPrint(c, opts, verifyFlags)
 }
 
-// runAndPrint signs with the key that the flags name, runs, and prints the end.
-func runAndPrint(c *cli.Context, opts runner.Options) error {
-	verifyFlags, err := signWith(c, &opts)
-	if err != nil {
-		return err
-	}
+func runAndPrint(c *cli.Context, opts runner.Options, verifyFlags string) error {
 	result, err := runner.Run(c.Context, opts)
 	opts.Progress.Close()
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/fault"
 	"github.com/study-tool/study/internal/hash"
+	"github.com/study-tool/study/internal/keys"
 	"github.com/study-tool/study/internal/prepare"
 	"github.com/study-tool/study/internal/progress"
 	"github.com/study-tool/study/internal/resolve"
@@ -33,23 +34,31 @@ func inputFlag() cli.Flag {
 // loadStudy compiles and resolves the study in file, or in file/study.jsonnet.
 // Offline, it downloads and writes nothing.
 func loadStudy(c *cli.Context, file string, offline bool, sink progress.Sink) (*dsl.Study, *prepare.Inputs, error) {
+	study, err := compileStudy(c, file, sink)
+	if err != nil {
+		return nil, nil, err
+	}
+	inputs, err := prepareStudy(c, study, offline, sink)
+	return study, inputs, err
+}
+
+func compileStudy(c *cli.Context, file string, sink progress.Sink) (*dsl.Study, error) {
 	vars := map[string]string{}
 	for _, pair := range c.StringSlice("var") {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok || name == "" {
-			return nil, nil, fault.New(fault.Invalid, "-V %s: expected NAME=VALUE", pair).WithHint("for example, -V small=true")
+			return nil, fault.New(fault.Invalid, "-V %s: expected NAME=VALUE", pair).WithHint("for example, -V small=true")
 		}
 		vars[name] = value
 	}
 	study, err := dsl.Compile(c.Context, file, dsl.Options{Vars: vars, JPath: c.StringSlice("jpath")})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if copied := scaffold.StaleLibrary(study.Dir); copied != "" {
 		sink.Note(copied + " differs from the built-in library, and is not used; to renew it, delete it and run `study init --library` there")
 	}
-	inputs, err := prepareStudy(c, study, offline, sink)
-	return study, inputs, err
+	return study, nil
 }
 
 func prepareStudy(c *cli.Context, study *dsl.Study, offline bool, sink progress.Sink) (*prepare.Inputs, error) {
@@ -60,6 +69,7 @@ func prepareStudy(c *cli.Context, study *dsl.Study, offline bool, sink progress.
 		Search: c.StringSlice("input"),
 		Options: resolve.Options{
 			Locked: c.Bool("locked"), Rehash: c.Bool("rehash"), Offline: offline, Note: sink.Note,
+			Keys:     keys.Files(c.String("sign-key")),
 			Progress: func(what string, done, total int64) { sink.Count(what, progress.Bytes, done, total) },
 		},
 	})

@@ -64,6 +64,15 @@ func ForSigning(path string, note func(string)) (*Signing, error) {
 	return s, nil
 }
 
+// Files names the private keys that a command given --sign-key path must keep
+// out of a study's inputs: that one, and the user's own. Either may be absent.
+func Files(path string) []string {
+	if path == "" {
+		return []string{ownPrefix() + ".key"}
+	}
+	return []string{path, ownPrefix() + ".key"}
+}
+
 // makeOwn makes the user's key, unless there is one.
 func makeOwn(note func(string)) error {
 	if _, err := os.Stat(ownPrefix() + ".key"); !errors.Is(err, fs.ErrNotExist) {

@@ -153,7 +153,7 @@ func (in *Inputs) borrowServer(ctx context.Context, l *lender, step *dsl.Step, o
 		}
 	}
 	alone := &dsl.Plan{Steps: map[string]*dsl.Step{from.Step: step}}
-	found, missing, err := resolve.Signed(ctx, alone, resolve.SignedOptions{Bundle: l.View.Dir, Search: search})
+	found, missing, err := resolve.Signed(ctx, alone, resolve.SignedOptions{Bundle: l.View.Dir, Search: search, Keys: opts.Keys})
 	if err != nil {
 		return err
 	}

@@ -3,10 +3,16 @@
 package prepare
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
 
 	"github.com/study-tool/study/dsl"
+	"github.com/study-tool/study/internal/keyguard"
 	"github.com/study-tool/study/internal/resolve"
 	"github.com/study-tool/study/sandbox"
 )
@@ -33,6 +39,9 @@ type Inputs struct {
 
 // Study resolves the plan of study in place.
 func Study(ctx context.Context, study *dsl.Study, opts Options) (_ *Inputs, err error) {
+	if err := checkImports(study, opts.Keys); err != nil {
+		return nil, err
+	}
 	opts.Dir = study.Dir
 	own, err := resolve.Plan(ctx, study.Plan, opts.Options)
 	if err != nil {
@@ -43,6 +52,18 @@ func Study(ctx context.Context, study *dsl.Study, opts Options) (_ *Inputs, err 
 		return nil, errors.Join(err, in.Close())
 	}
 	return in, nil
+}
+
+// checkImports refuses a signing key among the files that evaluation read, all
+// of which the bundle stores.
+func checkImports(study *dsl.Study, keys []string) error {
+	guard := keyguard.New(keys)
+	for _, name := range slices.Sorted(maps.Keys(study.Sources)) {
+		if err := cmp.Or(guard.Text(name, study.Sources[name]), guard.Other(name, filepath.Join(study.Dir, name))); err != nil {
+			return fmt.Errorf("%s: what it imports is published: %w", study.Main, err)
+		}
+	}
+	return nil
 }
 
 // Resolved wraps the inputs of a plan that takes nothing from other bundles.

@@ -20,6 +20,8 @@ type Allow struct {
 	Downloads, Pack bool
 	// Secrets are names of variables, and Endpoints are URLs as the plan has them.
 	Secrets, Endpoints []string
+	// Keys are the files of the signing keys, which it may never reach.
+	Keys []string
 }
 
 // Lack is something without which the reproduction cannot run. Its text is safe to print.
@@ -41,7 +43,8 @@ func (l Lack) String() string {
 func (r *Reproduction) Find(ctx context.Context, allow Allow, progress func(what string, done, total int64)) (*resolve.Inputs, []Lack, error) {
 	lacks := r.forbidden(allow)
 	inputs, missing, err := resolve.Signed(ctx, r.Plan, resolve.SignedOptions{
-		Bundle: r.original.View.Dir, Search: allow.Search, Downloads: allow.Downloads, Pack: allow.Pack, Progress: progress,
+		Bundle: r.original.View.Dir, Search: allow.Search, Downloads: allow.Downloads, Pack: allow.Pack,
+		Keys: allow.Keys, Progress: progress,
 	})
 	for _, m := range missing {
 		lack := Lack{Step: m.Step, Kind: "file", Remedy: "--input PATH", Host: text.Clean(m.Host)}

@@ -49,11 +49,13 @@ func (r *resolver) local(ctx context.Context, s *dsl.Source, alwaysRead bool) (*
 	}
 	var found *placed
 	if info.IsDir() {
-		found, err = r.localFolder(ctx, real)
+		found, err = r.localFolder(ctx, s, real)
 	} else {
 		var f file
-		f, err = r.cache.read(ctx, real, alwaysRead)
-		found = placeFile(f)
+		if f, err = r.cache.read(ctx, real, alwaysRead); err == nil {
+			found = placeFile(f)
+			err = r.checkKeys(s, found.files)
+		}
 	}
 	if err != nil {
 		return nil, unreadable(err)
@@ -96,7 +98,7 @@ func missingHint(written, host string) string {
 
 // localFolder hashes a folder. One with links in it, such as a Hugging Face
 // snapshot, is mounted by way of a plain copy in the cache.
-func (r *resolver) localFolder(ctx context.Context, dir string) (*placed, error) {
+func (r *resolver) localFolder(ctx context.Context, s *dsl.Source, dir string) (*placed, error) {
 	w := walk{paths: map[string]string{}}
 	if err := w.folder(dir, ""); err != nil {
 		return nil, err
@@ -107,6 +109,9 @@ func (r *resolver) localFolder(ctx context.Context, dir string) (*placed, error)
 	files, err := gather(ctx, w.paths, parallelInputs, func(ctx context.Context, _, path string) (file, error) {
 		return r.cache.read(ctx, path, false)
 	})
+	if err == nil {
+		err = r.checkKeys(s, files)
+	}
 	if err != nil {
 		return nil, err
 	}

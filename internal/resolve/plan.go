@@ -16,6 +16,7 @@ import (
 	"github.com/study-tool/study/internal/atomicfile"
 	"github.com/study-tool/study/internal/dirs"
 	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/keyguard"
 	"github.com/study-tool/study/sandbox"
 	"github.com/study-tool/study/sandbox/image"
 )
@@ -31,6 +32,8 @@ type Options struct {
 	// Offline downloads and unpacks nothing and writes no lock. What is not
 	// known without that is left with no digest.
 	Offline bool
+	// Keys are the files of the signing keys that no source or pack may hold.
+	Keys []string
 	// Progress and Note may be nil. They are called one at a time.
 	Progress func(what string, done, total int64)
 	Note     func(string)
@@ -40,6 +43,7 @@ type Options struct {
 type resolver struct {
 	*Inputs
 	Options
+	guard   keyguard.Guard
 	remotes []*use
 }
 
@@ -60,7 +64,7 @@ func Plan(ctx context.Context, plan *dsl.Plan, o Options) (*Inputs, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &resolver{Inputs: in, Options: o}
+	r := &resolver{Inputs: in, Options: o, guard: keyguard.New(o.Keys)}
 	if err := join(r.resolve(ctx, plan, lock)); err != nil {
 		in.Close()
 		return nil, err
@@ -126,7 +130,7 @@ func (r *resolver) image(ctx context.Context, u *use) (err error) {
 			r.offer(img.Digest, func(ctx context.Context) (*sandbox.Image, error) { return r.store.Find(ctx, path, img.Digest) })
 		}
 	case dsl.ImagePack:
-		pack := image.Pack{Programs: img.Programs, Paths: img.Paths, Venv: img.Venv, Dir: r.Dir}
+		pack := image.Pack{Programs: img.Programs, Paths: img.Paths, Venv: img.Venv, Dir: r.Dir, Keys: r.Keys}
 		// Packing now fixes the bytes: the programs may be rebuilt while the study runs.
 		var packed *sandbox.Image
 		if r.Offline {

@@ -19,6 +19,7 @@ import (
 	"github.com/study-tool/study/internal/fault"
 	"github.com/study-tool/study/internal/fetch"
 	"github.com/study-tool/study/internal/hash"
+	"github.com/study-tool/study/internal/keyguard"
 	"github.com/study-tool/study/sandbox"
 	"github.com/study-tool/study/sandbox/image"
 )
@@ -34,7 +35,9 @@ type SignedOptions struct {
 	// Pack allows reading the programs and paths that the plan's packs name, on
 	// this machine and from the folders of Search. An image is made of them
 	// only if it has the signed digest.
-	Pack     bool
+	Pack bool
+	// Keys is as in [Options].
+	Keys     []string
 	Progress func(what string, done, total int64)
 }
 
@@ -64,6 +67,7 @@ var errNotFound = errors.New("not in the bundle, the cache or the inputs given")
 type stranger struct {
 	*Inputs
 	SignedOptions
+	guard   keyguard.Guard
 	offered func() []candidate
 }
 
@@ -78,7 +82,8 @@ func Signed(ctx context.Context, plan *dsl.Plan, o SignedOptions) (*Inputs, []Mi
 	if err != nil {
 		return nil, nil, err
 	}
-	s := &stranger{Inputs: in, SignedOptions: o, offered: sync.OnceValue(func() []candidate { return candidates(o.Search) })}
+	s := &stranger{Inputs: in, SignedOptions: o, guard: keyguard.New(o.Keys)}
+	s.offered = sync.OnceValue(func() []candidate { return candidates(o.Search) })
 	uses := usesOf(plan, func(*dsl.Step) bool { return true })
 	var mu sync.Mutex
 	var missing []Missing
@@ -105,7 +110,7 @@ func (s *stranger) resolve(ctx context.Context, u *use) error {
 		return s.image(ctx, u.images[0])
 	}
 	for _, source := range u.sources {
-		if err := checkSigned(source); err != nil {
+		if err := cmp.Or(checkSigned(source), s.checkKeys(source)); err != nil {
 			return err
 		}
 	}
@@ -206,7 +211,7 @@ func (s *stranger) image(ctx context.Context, img *dsl.Image) error {
 
 func (s *stranger) repack(ctx context.Context, img *dsl.Image) error {
 	for _, dir := range append(slices.DeleteFunc(slices.Clone(s.Search), func(p string) bool { return !isRealFolder(p) }), "") {
-		pack := image.Pack{Programs: img.Programs, Paths: img.Paths, Venv: img.Venv, Dir: dir}
+		pack := image.Pack{Programs: img.Programs, Paths: img.Paths, Venv: img.Venv, Dir: dir, Keys: s.Keys}
 		if d, err := s.store.PackDigest(ctx, pack); err == nil && d == img.Digest {
 			_, err := s.store.Pack(ctx, pack)
 			return err

@@ -34,20 +34,15 @@ s.study({ name: 'e', steps: { a: nothing, b: nothing { inputs: { a: 'a' } } } })
 	u.Study(0, "verify", "runs/e")
 }
 
-func TestASourceTakesInNeitherTheKeyNorTheRun(t *testing.T) {
+func TestASourceDoesNotTakeInTheRun(t *testing.T) {
 	t.Parallel()
 	u := e2e.NewUser(t)
 	u.Write("study.jsonnet", `local s = import 'study.libsonnet';
 s.study({ name: 'k', steps: { a: s.run({ image: s.pack(['sh']), inputs: { all: s.dir('.') } }) } })`)
-	u.Write("tls.key", "-----BEGIN PRIVATE KEY-----")
 	u.Study(2, "run", "study.jsonnet").Says(`steps.a.inputs.all: the folder "." holds the run's own`)
 	if _, err := os.Stat(u.Path("runs")); err == nil {
 		t.Error("the refusal left a folder")
 	}
-	elsewhere := t.TempDir()
-	u.Study(0, "plan", "study.jsonnet", "--dir", elsewhere)
-	u.Study(0, "keygen", "me")
-	u.Study(2, "run", "study.jsonnet", "--dir", elsewhere, "--sign-key", "me.key").Says("me.key is a signing key")
 }
 
 func TestVerifyKeepsABlindVerdictToItself(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/study-tool/study/internal/fault"
+	"github.com/study-tool/study/internal/keyguard"
 )
 
 // request is a Pack with its names looked up and its globs expanded.
@@ -21,6 +22,7 @@ type request struct {
 	SearchPath, LibraryPath []string
 	// Pyenv holds the versions that pyenv has selected, outside its own folder.
 	Pyenv string
+	Guard keyguard.Guard
 }
 
 type located struct{ Name, Host string }
@@ -41,6 +43,7 @@ func (p Pack) locate() (*request, error) {
 		return nil, fault.New(fault.Invalid, "nothing to pack").WithHint("give programs, paths or venv")
 	}
 	req := &request{Dir: dir, SearchPath: absoluteDirs(os.Getenv("PATH")), LibraryPath: libraryPath(), Pyenv: pyenvSelection(dir)}
+	req.Guard = keyguard.New(p.Keys)
 	if p.Venv != "" {
 		req.Venv = under(dir, p.Venv)
 		req.SearchPath = slices.Insert(req.SearchPath, 0, filepath.Join(req.Venv, "bin"))

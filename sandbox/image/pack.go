@@ -38,6 +38,9 @@ type Pack struct {
 	Venv string
 	// Dir is where relative paths start; empty is the working folder.
 	Dir string
+	// Keys are the files of private keys. If any is named, a pack that would
+	// hold a copy of one, or a cosign key named *.key, is refused unstored.
+	Keys []string
 }
 
 // Pack makes an image of local files. While they stay the same, another call
@@ -241,6 +244,8 @@ func describe(mediaType string, data []byte) oci.Descriptor {
 	return oci.Descriptor{MediaType: mediaType, Digest: digest.FromBytes(data), Size: int64(len(data))}
 }
 
+// key covers the guard, so a memo answers only for the keys that its files were
+// cleared of. Under others they are laid out again, but not hashed again.
 func (r *request) key() digest.Digest {
 	return digest.FromString(fmt.Sprintf("pack %d %s %q", packVersion, runtime.GOARCH, *r))
 }

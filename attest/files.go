@@ -69,7 +69,9 @@ func HashFiles(ctx context.Context, bundleDir, sub string) ([]File, error) {
 // tree is what lies under some folders of a bundle. It follows no link, and
 // only what it found is ever opened: a statement's paths are just looked up.
 type tree struct {
-	dir     string
+	dir string
+	// skip holds the folders that are not entered.
+	skip    map[string]bool
 	files   []sizedFile
 	folders []string
 	bytes   int64
@@ -84,6 +86,16 @@ type tree struct {
 type sizedFile struct {
 	path string
 	size int64
+}
+
+// addSigned walks the three folders that hold only signed files.
+func (t *tree) addSigned(ctx context.Context) error {
+	for _, folder := range []string{ledgerDir, plansDir, stepsDir} {
+		if err := t.add(ctx, folder); err != nil || t.overrun {
+			return err
+		}
+	}
+	return nil
 }
 
 // add walks the folder sub, if there is one.
@@ -102,7 +114,7 @@ func (t *tree) add(ctx context.Context, sub string) error {
 }
 
 func (t *tree) walk(ctx context.Context, folder string) error {
-	if err := ctx.Err(); err != nil {
+	if err := ctx.Err(); err != nil || t.skip[folder] {
 		return err
 	}
 	t.folders = append(t.folders, folder)

@@ -16,13 +16,8 @@ import (
 // b.Withheld.
 func (c *chain) checkFiles(ctx context.Context, b *Bundle, redacted bool) ([]*Fault, error) {
 	t := tree{dir: c.dir}
-	for _, folder := range []string{ledgerDir, plansDir, stepsDir} {
-		if err := t.add(ctx, folder); err != nil {
-			return nil, err
-		}
-		if t.overrun {
-			return t.faults, nil
-		}
+	if err := t.addSigned(ctx); err != nil || t.overrun {
+		return t.faults, err
 	}
 	read := map[string]bool{} // by readChain, which has judged them
 	for _, s := range c.entries {
@@ -62,14 +57,19 @@ func (c *chain) checkFiles(ctx context.Context, b *Bundle, redacted bool) ([]*Fa
 }
 
 func (c *chain) unsigned(name string) *Fault {
-	f := faultf(FileUnsigned, name, "no entry of the ledger signs this file")
+	f := unsignedFile(name)
 	if parts := strings.SplitN(name, "/", 4); len(parts) == 4 && parts[0] == stepsDir {
 		number, _ := strconv.Atoi(parts[2])
 		if _, open := c.grammar.open[Attempt{parts[1], number}]; open {
 			return f.hint("its attempt has no outcome yet")
 		}
 	}
-	return f.hint("only signed files may lie in %s/, %s/ and %s/; move it out", plansDir, stepsDir, ledgerDir)
+	return f
+}
+
+func unsignedFile(name string) *Fault {
+	return faultf(FileUnsigned, name, "no entry of the ledger signs this file").
+		hint("only signed files may lie in %s/, %s/ and %s/; move it out", plansDir, stepsDir, ledgerDir)
 }
 
 // hashSigned starts with the largest, so that no core is left alone with one.

@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 
@@ -30,11 +29,10 @@ func (r *run) signPlan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	number := r.plan + 1
-	sub := path.Dir(history.PlanFile(number))
+	number, sub := r.plan+1, r.nextPlan()
 	// A run that ended before it signed its plan left that here, and the study
 	// may since have been changed back.
-	if err := os.RemoveAll(r.view.Abs(sub)); err != nil {
+	if err := removeUnsignedPlan(r.view.Abs(sub)); err != nil {
 		return err
 	}
 	if r.view.Signed()[history.PlanFile(r.plan)] == digest.FromBytes(data) {
@@ -60,9 +58,9 @@ func (r *run) signPlan(ctx context.Context) error {
 	}})
 }
 
-// checkFresh refuses to begin a ledger beside attempts that no ledger explains.
-func (r *run) checkFresh() error {
-	if len(r.ledger.Entries()) > 0 {
+// checkFresh refuses to begin a ledger beside files that no ledger explains.
+func (r *run) checkFresh(ctx context.Context) error {
+	if len(r.entries) > 0 {
 		return nil
 	}
 	for _, name := range []string{"steps", "plans"} {
@@ -73,7 +71,7 @@ func (r *run) checkFresh() error {
 		return fault.New(fault.Invalid, "%s has a folder %q but no ledger", r.Dir, name).
 			WithHint("restore its ledger, or name an empty folder with --dir")
 	}
-	return nil
+	return r.checkStrays(ctx, fault.Invalid, "nothing was run")
 }
 
 // ourPlan reports whether dir is a plan that a killed run wrote and never signed.

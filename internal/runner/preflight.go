@@ -62,7 +62,7 @@ func (r *run) due(f *Forecast) []string {
 
 // preflight finds, before anything is written, what would stop the run later.
 func (r *run) preflight(ctx context.Context, f *Forecast) error {
-	if err := errors.Join(r.checkFresh(), r.checkStudy(f)); err != nil {
+	if err := errors.Join(r.checkFresh(ctx), r.checkStudy(f)); err != nil {
 		return err
 	}
 	due := r.due(f)

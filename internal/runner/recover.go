@@ -7,9 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/study-tool/study/attest"
@@ -26,6 +24,11 @@ const orphanGrace = 30 * time.Second
 // checkSigned makes sure that every signed file is as it was, so that nothing is
 // reused, or built upon, that would not verify.
 func (r *run) checkSigned(ctx context.Context) error {
+	if len(r.entries) > 0 { // A fresh folder is for checkFresh.
+		if err := r.checkStrays(ctx, fault.Refused, "resume refused"); err != nil {
+			return err
+		}
+	}
 	signed := r.view.Signed()
 	var damaged, names, paths []string
 	for _, name := range slices.Sorted(maps.Keys(signed)) {
@@ -45,40 +48,11 @@ func (r *run) checkSigned(ctx context.Context) error {
 			damaged = append(damaged, name+" has changed")
 		}
 	}
-	strays, err := r.strays()
-	if damaged = append(damaged, strays...); err != nil || len(damaged) == 0 {
-		return err
-	}
-	return fault.New(fault.Refused, "resume refused: the files in %s are not those that were signed\n  %s", r.Dir, strings.Join(damaged[:min(len(damaged), 20)], "\n  ")).
-		WithHint("restore the folder from a copy, or start afresh with --new")
-}
-
-// strays names the unsigned files that no killed run explains. A later step
-// would read them, or a later attempt take them for its own.
-func (r *run) strays() (strays []string, err error) {
-	if len(r.view.Plans) == 0 {
-		return nil, nil
-	}
-	explained := map[string]bool{path.Dir(history.PlanFile(len(r.view.Plans) + 1)): true}
-	for _, a := range r.view.Attempts {
-		explained[a.Path()] = a.Outcome == nil
-	}
-	signed := r.view.Signed()
-	visit := func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-		case err != nil:
-			return err
-		case entry.IsDir() && explained[name]:
-			return fs.SkipDir
-		case !entry.IsDir() && signed[name] == "":
-			strays = append(strays, name+" was added")
-		}
+	if len(damaged) == 0 {
 		return nil
 	}
-	bundle := os.DirFS(r.Dir)
-	err = errors.Join(fs.WalkDir(bundle, "plans", visit), fs.WalkDir(bundle, "steps", visit))
-	return strays, err
+	return fault.New(fault.Refused, "resume refused: the files in %s are not those that were signed%s", r.Dir, listed(damaged)).
+		WithHint("restore the folder from a copy, or start afresh with --new")
 }
 
 // recover ends each attempt that a killed run left open, but for those that a

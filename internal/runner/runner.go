@@ -87,9 +87,11 @@ type Result struct {
 type run struct {
 	Options
 	ledger *attest.Ledger
-	view   *history.View
-	node   *node.Node
-	copies *copies
+	// entries are the ledger's so far, which view has applied.
+	entries []*attest.Entry
+	view    *history.View
+	node    *node.Node
+	copies  *copies
 	// plan is the number of the plan in force.
 	plan   int
 	scope  []string
@@ -111,7 +113,8 @@ func Run(ctx context.Context, opts Options) (_ *Result, err error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := newRun(opts, ledger.Entries())
+	found := ledger.Entries()
+	r, err := newRun(opts, found)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +141,14 @@ func Run(ctx context.Context, opts Options) (_ *Result, err error) {
 	if err := r.schedule(ctx, adopted); err != nil {
 		return nil, err
 	}
-	return r.conclude(ctx)
+	result, err := r.conclude(ctx)
+	if err == nil && len(r.entries) > len(found) { // A run that signed nothing has only just looked.
+		err = r.checkStrays(ctx, fault.Failed, "the run is sealed, but does not verify")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
 }
 
 // Foresee says what [Run] would do, and starts and writes nothing.
@@ -164,7 +174,7 @@ func Foresee(ctx context.Context, opts Options) (_ *Forecast, err error) {
 }
 
 func newRun(opts Options, entries []*attest.Entry) (r *run, err error) {
-	r = &run{Options: opts, node: node.New(opts.Node), copies: &copies{inputs: opts.Inputs}}
+	r = &run{Options: opts, entries: entries, node: node.New(opts.Node), copies: &copies{inputs: opts.Inputs}}
 	r.view = history.New(opts.Dir, entries).With(opts.Study.Plan)
 	r.plan = len(r.view.Plans)
 	r.scope, err = r.scopeOf()
@@ -230,8 +240,8 @@ func (r *run) sign(ctx context.Context, e *attest.Entry) error {
 	}
 	// As a verifier will read it, not as it was given: signing mends text that is
 	// not UTF-8, and an analysis's identity quotes that text.
-	signed := r.ledger.Entries()
-	r.view.Apply(signed[len(signed)-1])
+	r.entries = r.ledger.Entries()
+	r.view.Apply(r.entries[len(r.entries)-1])
 	return nil
 }
 

@@ -1,11 +1,14 @@
 package runner_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"testing"
 
 	"github.com/study-tool/study/internal/e2e"
 	"github.com/study-tool/study/internal/history"
+	"github.com/study-tool/study/internal/mock"
 )
 
 func TestAReasonThatIsNotUTF8Verifies(t *testing.T) {
@@ -55,4 +58,23 @@ s.study({ name: 'b', blind: true, steps: {
 	u.Write("old.jsonl", `{"id": "1", "error": "refused"}`)
 	u.Study(1, "run", "study.jsonnet", "--until", "checks")
 	u.Study(1, "verify", "runs/b").Says("steps/checks: " + history.Withheld)
+}
+
+func TestAFileThatIsAddedDuringTheRunFailsIt(t *testing.T) {
+	t.Parallel()
+	u := e2e.NewUser(t)
+	engine := mock.New(mock.Options{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = os.WriteFile(u.Path("runs/s/ledger/notes"), nil, 0o644) // It fails until there is a ledger.
+		engine.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	u.Write("rows.jsonl", suite(1))
+	u.Write("study.jsonnet", `local s = import 'study.libsonnet';
+s.study({ name: 's', steps: { model: s.endpoint({ url: '`+server.URL+`/v1', model: 'mock' }), m: s.measure({ server: 'model', suite: 'rows.jsonl' }) } })`)
+	u.Study(1, "run", "study.jsonnet").Says("ledger/notes was added")
+	if err := os.Remove(u.Path("runs/s/ledger/notes")); err != nil {
+		t.Fatal(err)
+	}
+	u.Study(0, "verify", "runs/s")
 }

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,10 +11,7 @@ import (
 	"github.com/study-tool/study/dsl"
 	"github.com/study-tool/study/internal/fault"
 	"github.com/study-tool/study/internal/identity"
-	"github.com/study-tool/study/internal/record"
-	"github.com/study-tool/study/internal/score"
 	"github.com/study-tool/study/internal/suggest"
-	"github.com/study-tool/study/internal/suite"
 	"github.com/study-tool/study/steps/serve"
 )
 
@@ -103,11 +99,12 @@ func gpusOf(step *dsl.Step) int {
 }
 
 // checkStudy finds the faults that only the steps' own code can see: options
-// that contradict a preset, suites that cannot be read or scored, and sources
-// that hold too much.
+// that contradict a preset, files that cannot be read or scored, names that no
+// row or record will have, and sources that hold too much.
 func (r *run) checkStudy(f *Forecast) error {
 	faults := r.checkSources()
-	read := map[string]bool{}
+	files, optional := &surveys{inputs: r.Inputs, done: map[string]*survey{}}, r.optional()
+	reported := map[*survey]bool{}
 	for _, id := range r.due(f) {
 		step := r.view.Plan.Steps[id]
 		if step.Serve != nil && step.Serve.Engine != dsl.EngineEndpoint {
@@ -115,20 +112,34 @@ func (r *run) checkStudy(f *Forecast) error {
 				faults = append(faults, fmt.Errorf("steps.%s: %w", id, err))
 			}
 		}
-		s, scorer := step.Suite(), scorerOf(step)
-		if s == nil || s.File == nil || s.File.Type == dsl.SourceOutput || r.Inputs.Path(s.File) == "" {
-			continue
+		if s := files.suite(step.Suite(), scorerOf(step)); s != nil && !reported[s] {
+			faults, reported[s] = append(faults, s.err), true
 		}
-		key, err := json.Marshal(dsl.Records{Suite: s, Score: scorer})
-		if err != nil {
-			return err
+		slips := append(r.checkRows(id, files), r.checkMetrics(id, files)...)
+		if s := files.imported(step); s != nil && s.err != nil {
+			slips = append(slips, fmt.Errorf("steps.%s.file: %w", id, s.err))
 		}
-		if !read[string(key)] {
-			read[string(key)] = true
-			faults = append(faults, checkSuite(r.Inputs.Path(s.File), s, scorer))
+		for _, err := range slips {
+			if optional[id] {
+				r.Progress.Note("warning: " + err.Error())
+			} else {
+				faults = append(faults, err)
+			}
 		}
 	}
 	return errors.Join(faults...)
+}
+
+// optional marks the steps without which the study can still end well: they may
+// fail, or a condition may skip them.
+func (r *run) optional() map[string]bool {
+	optional := map[string]bool{}
+	for _, id := range r.view.Order {
+		optional[id] = r.view.MayFail(id) || r.view.Plan.Steps[id].When != "" || slices.ContainsFunc(r.view.Edges[id], func(e dsl.Edge) bool {
+			return optional[e.Step] && (e.Kind == dsl.Needs || e.Kind == dsl.Serves)
+		})
+	}
+	return optional
 }
 
 func scorerOf(step *dsl.Step) *dsl.Call {
@@ -139,27 +150,4 @@ func scorerOf(step *dsl.Step) *dsl.Call {
 		return step.Records.Score
 	}
 	return nil
-}
-
-// checkSuite reads a whole suite and scores an empty reply to each row.
-func checkSuite(path string, s *dsl.Suite, call *dsl.Call) error {
-	var scorer score.Scorer
-	if call != nil {
-		var err error
-		if scorer, err = score.New(call.Name, call.Params); err != nil {
-			return err
-		}
-	}
-	name := s.File.Path + s.File.URL + s.File.File
-	opts := suite.Options{Name: name, Format: s.Format, Fields: s.Fields, Private: s.File.Private, Tags: s.Tags}
-	return suite.Each(path, opts, func(row *suite.Row) error {
-		if scorer == nil {
-			return nil
-		}
-		empty := record.New(row.ID)
-		if _, err := scorer.Score(row, &empty); err != nil {
-			return fault.New(fault.Invalid, "%s: %w", name, err)
-		}
-		return nil
-	})
 }

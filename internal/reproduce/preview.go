@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/opencontainers/go-digest"
 
@@ -56,6 +57,9 @@ func (r *Reproduction) does(id string) string {
 		return fmt.Sprintf("takes up to %d rows", step.Subset.Size)
 	case r.sampled[id]:
 		return fmt.Sprintf("sends %d requests to %s", r.Sample*step.Measure.Repetitions, step.Measure.Server)
+	case step.Kind == dsl.KindMeasure && step.Measure.Duration > 0: // It plans a time, not a count.
+		m := step.Measure
+		return fmt.Sprintf("sends requests to %s for %v", m.Server, time.Duration(m.Duration)*time.Duration(m.Repetitions))
 	case step.Measure != nil:
 		return fmt.Sprintf("sends %d requests to %s", r.original.View.Counted(id).Outcome.Planned, step.Measure.Server)
 	}

@@ -51,7 +51,8 @@ func (p *Policy) Judge(e Evidence) []Fault {
 	}
 	for _, condition := range p.Require {
 		if holds, err := evaluate(condition, e.Results); err != nil {
-			faults = append(faults, *faultf(RequireFailed, "", "the policy requires %s, which cannot be evaluated: %v", condition, err))
+			faults = append(faults, *faultf(RequireFailed, "", "the policy requires %s, which cannot be evaluated: %v", condition, err).
+				hint("`study show BUNDLE STEP` prints a result; has(results.STEP.FIELD) asks whether it has a field"))
 		} else if !holds {
 			faults = append(faults, *faultf(RequireFailed, "", "the policy requires %s, which is false", condition))
 		}

@@ -14,6 +14,8 @@ import (
 
 const policyVersion = 1
 
+const conditionHint = "a condition is CEL, with && || ! and ==, as in results.analysis.effect.low > -0.05; write results['my-id'] for an id that is no CEL name"
+
 // policyFile is schemas/policy.schema.json.
 type policyFile struct {
 	Signers []struct {
@@ -104,7 +106,9 @@ func (file *policyFile) load(dir string) (p *Policy, violations []schemas.Violat
 		}
 	}
 	for i, condition := range file.Require {
-		note(expr.Check(condition), "require[%d]", i)
+		if err := expr.Check(condition); err != nil {
+			note(fault.New(fault.Invalid, "%w", err).WithHint(conditionHint), "require[%d]", i)
+		}
 	}
 	return p, violations
 }

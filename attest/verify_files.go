@@ -40,6 +40,7 @@ func (c *chain) checkFiles(ctx context.Context, b *Bundle, redacted bool) ([]*Fa
 		return nil, err
 	}
 	faults = append(faults, changed...)
+	var withheld *Fault // the last that redacting would explain
 	for _, name := range slices.Sorted(maps.Keys(absent)) {
 		missing := faultf(FileMissing, name, "signed, but missing")
 		switch {
@@ -47,10 +48,13 @@ func (c *chain) checkFiles(ctx context.Context, b *Bundle, redacted bool) ([]*Fa
 		case Redactable(name) && redacted:
 			b.Withheld = append(b.Withheld, name)
 		case Redactable(name):
-			faults = append(faults, missing.hint("if the bundle was exported with --redact, a policy must allow %q", Redacted))
+			faults, withheld = append(faults, missing), missing
 		default:
 			faults = append(faults, missing)
 		}
+	}
+	if withheld != nil {
+		withheld.hint("if `export --redact` withheld the records and logs, pass --redacted, or allow %q in a policy", Redacted)
 	}
 	slices.SortStableFunc(faults, func(a, b *Fault) int { return strings.Compare(a.Path, b.Path) })
 	return faults, nil

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -86,9 +87,11 @@ func trustOptions(c *cli.Context) (opts recompute.Options, err error) {
 		policy.Allow = append(policy.Allow, attest.Redacted)
 	}
 	if policy.Template != nil {
-		opts.Template, err = prepare.Template(c.Context, policy.Template)
+		if opts.Template, err = prepare.Template(c.Context, policy.Template); err != nil {
+			return opts, fmt.Errorf("%s: %w", c.String("policy"), err)
+		}
 	}
-	return opts, err
+	return opts, nil
 }
 
 func readPolicy(c *cli.Context, file string) (*attest.Policy, error) {
@@ -99,5 +102,9 @@ func readPolicy(c *cli.Context, file string) (*attest.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return attest.ParsePolicy(data, filepath.Dir(file))
+	policy, err := attest.ParsePolicy(data, filepath.Dir(file))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return policy, nil
 }

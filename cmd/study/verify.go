@@ -97,7 +97,7 @@ func printVerified(c *cli.Context, report *recompute.Report) (err error) {
 	if c.Bool("json") {
 		err = printJSON(report)
 	} else {
-		printVerification(report)
+		_, err = fmt.Print(verification(report))
 	}
 	if err == nil && !report.OK {
 		return errBad
@@ -122,42 +122,44 @@ func verified(c *cli.Context, name string, opts recompute.Options) (_ *recompute
 	return report, cleanup, nil
 }
 
-func printVerification(r *recompute.Report) {
+func verification(r *recompute.Report) string {
+	var out strings.Builder
 	if r.OK {
-		fmt.Printf("VERIFIED  %s\n", r.Name)
-		fmt.Printf("  signer      %s\n  seal        %s\n", text.Clean(r.Signer), r.Seal)
-		fmt.Printf("  checked     %d ledger entries, %d files\n  recomputed  %d results\n", r.Entries, r.Files, len(r.Recomputed))
+		fmt.Fprintf(&out, "VERIFIED  %s\n", r.Name)
+		fmt.Fprintf(&out, "  signer      %s\n  seal        %s\n", text.Clean(r.Signer), r.Seal)
+		fmt.Fprintf(&out, "  checked     %d ledger entries, %d files\n  recomputed  %d results\n", r.Entries, r.Files, len(r.Recomputed))
 		if r.Reproduces != "" {
-			fmt.Printf("  runs again  %s\n", text.Clean(r.Reproduces.String()))
+			fmt.Fprintf(&out, "  runs again  %s\n", text.Clean(r.Reproduces.String()))
 			for _, line := range r.Verdicts() {
-				fmt.Printf("  verdict     %s\n", line)
+				fmt.Fprintf(&out, "  verdict     %s\n", line)
 			}
 		}
 		for _, stamp := range r.Timestamps {
 			if stamp.Time.IsZero() {
-				fmt.Printf("  note: plan %d has a timestamp that was not checked; --trusted-root checks it\n", stamp.Plan)
+				fmt.Fprintf(&out, "  note: plan %d has a timestamp that was not checked; --trusted-root checks it\n", stamp.Plan)
 			} else {
-				fmt.Printf("  timestamp   plan %d existed by %s\n", stamp.Plan, stamp.Time.UTC().Format(time.RFC3339))
+				fmt.Fprintf(&out, "  timestamp   plan %d existed by %s\n", stamp.Plan, stamp.Time.UTC().Format(time.RFC3339))
 			}
 		}
 	} else {
-		fmt.Printf("NOT VERIFIED  %d fault(s)\n", len(r.Faults))
+		fmt.Fprintf(&out, "NOT VERIFIED  %d fault(s)\n", len(r.Faults))
 	}
 	for _, f := range r.Faults {
-		fmt.Printf("  %s\n", f)
+		fmt.Fprintf(&out, "  %s\n", f)
 		if f.Hint != "" {
-			fmt.Printf("    hint: %s\n", f.Hint)
+			fmt.Fprintf(&out, "    hint: %s\n", f.Hint)
 		}
 	}
 	for _, condition := range grouped(r.Conditions) {
 		if condition.Step != "" {
 			condition.Detail = condition.Step + ": " + condition.Detail
 		}
-		fmt.Printf("  note: %s: %s\n", condition.Name, condition.Detail)
+		fmt.Fprintf(&out, "  note: %s: %s\n", condition.Name, condition.Detail)
 	}
 	for _, name := range r.Unsigned {
-		fmt.Printf("  not signed, and not read: %s\n", text.Clean(name))
+		fmt.Fprintf(&out, "  not signed, and not read: %s\n", text.Clean(name))
 	}
+	return out.String()
 }
 
 // grouped joins the conditions that differ only in their step.

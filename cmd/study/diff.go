@@ -51,8 +51,8 @@ func diffBundles(c *cli.Context, args []string) error {
 		return printJSON(r)
 	}
 	if r.Same {
-		fmt.Println("No differences.")
-		return nil
+		_, err := fmt.Println("No differences.")
+		return err
 	}
 	shown := slices.DeleteFunc(slices.Clone(r.Figures), func(f diff.Change) bool { return f.Detail && !c.Bool("all") })
 	for i, changes := range [][]diff.Change{r.Plan, r.Environment, shown} {

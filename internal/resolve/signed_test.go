@@ -96,3 +96,13 @@ func TestSignedRefusesBadSources(t *testing.T) {
 		wantFault(t, err, fault.Invalid, "steps.a.inputs.x", text)
 	}
 }
+
+func TestSignedCannotAskForTheSigningKey(t *testing.T) {
+	w := newWorld(t)
+	write(t, w.dir+"/code/a", "-----BEGIN PRIVATE KEY-----")
+	theirs := w.resolve(`inputs: {code: s.dir('code')}`)
+	_, _, err := Signed(t.Context(), theirs.plan, SignedOptions{Search: []string{w.dir}, Keys: []string{w.dir + "/code/a"}})
+	if fault.CodeOf(err) != fault.Invalid || !strings.Contains(err.Error(), "code/a is a signing key") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -57,7 +57,9 @@ func (g Guard) String() string {
 // Digest checks a file that has been hashed.
 func (g Guard) Digest(name string, d digest.Digest) error {
 	for _, k := range g.keys {
-		if k.digest == d {
+		if k.digest == d && name == k.file {
+			return refusal("%s is a signing key", name)
+		} else if k.digest == d {
 			return refusal("%s is a signing key (%s)", name, k.file)
 		}
 	}

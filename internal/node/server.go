@@ -206,6 +206,18 @@ func (s *instance) loss() error {
 	return s.failure
 }
 
+// lostHint is for a server that stopped answering and has not exited. vLLM
+// takes seconds to, after its engine has died and logged why.
+func (s *instance) lostHint() string {
+	const again = "the same command goes on with a new server"
+	if s != nil && s.container != nil {
+		if cause, advice := serve.Diagnose(s.plan, s.log.Bytes()); cause != "" {
+			return fmt.Sprintf("%s; the log of %q says: %s (%s)", again, s.Attempt.Step, cause, advice)
+		}
+	}
+	return again
+}
+
 func (s *instance) stop() error {
 	if s.container == nil {
 		return nil

@@ -70,7 +70,7 @@ func (a *attempt) work(ctx context.Context, job *steps.Job, server *instance, lo
 	case err != nil:
 		return false, err
 	case last.Lost:
-		return false, fault.New(fault.Failed, "%w", lostError(last.Error)).WithHint("the same command goes on with a new server")
+		return false, fault.New(fault.Failed, "%w", lostError(last.Error)).WithHint("%s", server.lostHint())
 	case last.Error != "":
 		return false, fault.New(last.Code, "%s", last.Error).WithHint("%s", last.Hint)
 	}

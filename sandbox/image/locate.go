@@ -28,7 +28,7 @@ type request struct {
 type located struct{ Name, Host string }
 
 func (r *request) title() string {
-	if len(r.Programs) > 0 {
+	if len(r.Programs) > 0 && r.Venv == "" {
 		return r.Programs[0].Name
 	}
 	return filepath.Base(cmp.Or(r.Venv, "files"))

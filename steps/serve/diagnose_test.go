@@ -13,7 +13,21 @@ import (
 
 func TestDiagnose(t *testing.T) {
 	generic := strings.Repeat("  File \"core.py\", line 1, in run\n", 5000) + "RuntimeError: Engine core initialization failed. See root cause above.\n"
+	const ulimit = "(APIServer pid=1) WARNING 12-25 20:48:16 [system_utils.py:255] This can cause fd limit errors like `OSError: [Errno 24] Too many open files`.\n"
+	const core = "(EngineCore pid=27) ERROR 12-25 20:48:57 [core.py:1510] "
 	for _, tt := range []struct{ log, cause, hint string }{
+		{ulimit + core + "KeyError: 'rope'\n" + generic, "KeyError: 'rope'", "log"},
+		{"WARNING 12-25 Failed to import: libcuda.so.1: cannot open\na.py:3: UserWarning: ImportError: x\nKeyError: 'rope'\n", "KeyError: 'rope'", "log"},
+		{"INFO 12-25 loading\n", "INFO 12-25 loading", "log"},
+		{"ValueError: a prompt is too long\n" + core + "EngineCore encountered a fatal error.\n" + core + "RuntimeError: NaN\n", "RuntimeError: NaN", "log"},
+		{ulimit + core + "    raise child_exception_type(errno_num, err_msg, err_filename)\n" + core + "FileNotFoundError: [Errno 2] No such file or directory: '/bin/sh'\n" + generic,
+			"the engine runs /bin/sh, which is not in the image", "programs of s.pack"},
+		{"/bin/sh: 1: lscpu: not found\n" + core + "subprocess.CalledProcessError: Command 'lscpu' returned non-zero exit status 127.\n", "the engine runs lscpu, which is not in the image", "s.pack"},
+		{"/bin/sh: 1: git: not found\nKeyError: 'rope'\n", "KeyError: 'rope'", "log"},
+		{core + "InductorError: InvalidCxxCompiler: No working C++ compiler found in torch._inductor.config.cpp.cxx: (None, 'g++')\n",
+			"PyTorch compiles code while it runs, and the image has no C++ compiler", "TORCH_COMPILE_DISABLE"},
+		{ulimit + core + "ValueError: Available memory on node 0 (20.97/23.54 GiB) on kv cache allocation is less than requested memory for kv (100.0 GiB). Decrease\n" + generic,
+			"wants 100.0 GiB of KV cache, but 20.97 of 23.54 are free", "VLLM_CPU_KVCACHE_SPACE"},
 		{"\x1b[1;36m(EngineCore)\x1b[0;0m ValueError: To serve at least one request with the model's max seq len (40960), (2.63 GiB KV cache is needed, " +
 			"which is larger than the available KV cache memory (2.16 GiB). Based on the available memory, the estimated maximum model length is 33600. Try\n" + generic,
 			"a context of 40960 needs 2.63 GiB of KV cache, has 2.16", "lower context to 33600"},

@@ -78,6 +78,8 @@ var vLLMCauses = []cause{
 	{`No available memory for the cache blocks`, "the weights leave no memory for the KV cache", "raise options.gpu_memory_utilization, use smaller weights, or add gpus"},
 	{`Free memory on device \S* ?\(([\d.]+)/([\d.]+) GiB\) on startup is less than [^(]*\(([\d.]+), ([\d.]+) GiB\)`,
 		"wants $4 GiB of GPU memory, but $1 of $2 are free", "stop what else uses the GPU, or lower options.gpu_memory_utilization from $3"},
+	{`Available memory on node \d+ \(([\d.]+)/([\d.]+) GiB\) on kv cache allocation is less than requested memory for kv \(([\d.]+) GiB\)`,
+		"wants $3 GiB of KV cache, but $1 of $2 are free", "lower env.VLLM_CPU_KVCACHE_SPACE or options.kv_cache_memory_bytes"},
 	{`max_model_len \((\d+)\) is greater than the derived max_model_len \(\w+=(\d+)`, "context is $1, but the model allows $2", "lower context to $2 or less"},
 	{`Failed to infer device type`, "vLLM found no GPU", "set gpus on the step, or use a CPU build"},
 }

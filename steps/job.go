@@ -95,6 +95,8 @@ type Job struct {
 	Tell func(detail string) `json:"-"`
 	// Digest, if set, is filled as the job reads its own records.
 	Digest *record.Digest `json:"-"`
+	// Held, if set, may have those records in memory.
+	Held *record.Held `json:"-"`
 }
 
 // Yields reports whether the attempt is a turn that another will follow, so that
@@ -114,6 +116,7 @@ func (job *Job) Set() record.Set {
 		Only:    job.Only,
 		Index:   job.Index,
 		Fills:   job.Digest,
+		Held:    job.Held,
 	}
 }
 

@@ -49,6 +49,9 @@ type Set struct {
 	// Digest, if set, serves the passes that skip both the text and the chunks.
 	// They wait until it is settled.
 	Digest *Digest
+	// Held, if set, is filled by the first pass, and serves those that skip the chunks.
+	// Any pass may then find the text that it skips.
+	Held *Held
 }
 
 // Counted calls fn for the latest try of each id and repetition, in the order
@@ -82,6 +85,10 @@ func (s Set) All(fn func(r *Record, counted bool) error) error {
 		err = s.Fills.fill(s, joined)
 	case s.SkipText && s.SkipChunks && s.digested():
 		err = s.Digest.replay(joined)
+	case s.Held.isOf(s) && !s.Held.claimed:
+		err = s.Held.fill(s, joined)
+	case s.isHeld():
+		err = s.Held.replay(joined)
 	default:
 		err = s.read(joined)
 	}

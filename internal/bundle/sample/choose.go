@@ -2,9 +2,11 @@ package sample
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/study-tool/study/internal/base/top"
 	"github.com/study-tool/study/steps/record"
 )
 
@@ -101,22 +103,29 @@ func Choose(all []*Step) ([]Counts, []Chosen, error) {
 			return nil, nil, err
 		}
 
+		chosen = slices.Grow(chosen, len(records))
 		for order, sample := range s.describe(records) {
 			key := keyOf(records[order])
+			ours := indexes[i].find(key)
+			if ours == nil {
+				return nil, nil, fmt.Errorf("the records of %s changed while they were being read", s.ID)
+			}
+
 			c := Chosen{Sample: sample, Step: i, Order: order, Against: make([]Difference, len(all)), rank: ranks[key]}
 			for j, other := range indexes {
 				if like := other.find(key); like != nil {
-					c.Against[j] = s.outcomeOf(records[order]).difference(like.outcome)
+					c.Against[j] = ours.difference(like.outcome)
 				}
 			}
 			chosen = append(chosen, c)
 		}
 	}
-	slices.SortStableFunc(chosen, func(a, b Chosen) int { return a.rank - b.rank })
+	slices.SortFunc(chosen, func(a, b Chosen) int { return cmp.Or(a.rank-b.rank, a.Step-b.Step, a.Order-b.Order) })
 	return counts, chosen, nil
 }
 
-func (s *Step) index() (x index, _ error) {
+func (s *Step) index() (index, error) {
+	x := make(index, 0, min(max(s.measured.Requests, 0), 1<<20))
 	err := s.each(func(r *record.Record) error {
 		x = append(x, entry{keyOf(r), s.outcomeOf(r), took(r), int32(min(weight(r), maxWeight/16)), r.Status != record.OK, s.isCutOff(r)})
 		return nil
@@ -156,8 +165,7 @@ func survey(indexes []index, step int) (Counts, []uint64) {
 		})
 	}
 
-	byTime := slices.SortedFunc(slices.Values(ours), func(a, b entry) int { return cmp.Compare(b.took, a.took) })
-	for _, e := range byTime[:min(len(byTime), maxSlowest)] {
+	for _, e := range top.Of(slices.Values(ours), maxSlowest, func(a, b entry) int { return cmp.Compare(b.took, a.took) }) {
 		slow = append(slow, e.key)
 	}
 	return c, inTurn([][]uint64{failed, cutOff, wrong, inScore, inReply, slow, rest})
@@ -165,7 +173,7 @@ func survey(indexes []index, step int) (Counts, []uint64) {
 
 // inTurn takes the first of each list, then the second of each, and so on, and none twice.
 func inTurn(lists [][]uint64) (keys []uint64) {
-	taken := map[uint64]bool{}
+	taken := make(map[uint64]bool, maxChosen)
 	for i, more := 0, true; more; i++ {
 		more = false
 		for _, list := range lists {
@@ -184,7 +192,7 @@ func inTurn(lists [][]uint64) (keys []uint64) {
 
 // grant ranks, from 1, as many of the keys as there is room for.
 func grant(indexes []index, keys []uint64) map[uint64]int {
-	ranks := map[uint64]int{}
+	ranks := make(map[uint64]int, min(len(keys), maxChosen))
 	samples := 0
 	weight := 0
 	for _, key := range keys {

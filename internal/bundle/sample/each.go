@@ -4,8 +4,6 @@ import (
 	"context"
 	"maps"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/study-tool/study/internal/bundle/history"
 	"github.com/study-tool/study/steps"
@@ -23,7 +21,7 @@ func (s *Step) readScored(ctx context.Context, view *history.View) error {
 	if err := checkSigned(ctx, view, filepath.Join(dir, steps.SamplesFile)); err != nil {
 		return err
 	}
-	return steps.EachSample(dir, false, func(r *record.Record) { s.scored = append(s.scored, keep(r)) })
+	return steps.EachSample(dir, false, func(r *record.Record) { s.scored = append(s.scored, record.Set{}.Keep(r)) })
 }
 
 // each calls fn with each record that counts, which is valid only during the call.
@@ -81,19 +79,6 @@ func (s *Step) joinable() (map[string]*record.Record, error) {
 	}
 	maps.DeleteFunc(joined, func(digest string, _ *record.Record) bool { return calls[digest] != 1 || samples[digest] != 1 })
 	return joined, err
-}
-
-// keep returns a copy of a record that outlasts the pass, and holds on to none of its memory.
-func keep(r *record.Record) *record.Record {
-	kept := *r
-	kept.ID = strings.Clone(r.ID)
-	kept.PromptSHA256 = strings.Clone(r.PromptSHA256)
-	kept.Text = strings.Clone(r.Text)
-	kept.Reasoning = strings.Clone(r.Reasoning)
-	kept.Scores = maps.Clone(r.Scores)
-	kept.ToolCalls = slices.Clone(r.ToolCalls)
-	kept.TokenIDs = nil
-	return &kept
 }
 
 // weight is about how many bytes a record takes, once it has its prompt.

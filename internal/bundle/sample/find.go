@@ -62,7 +62,7 @@ func (s *Step) Find(f Filter, show func(*Sample) error) (found Found, _ error) {
 			return nil
 		}
 
-		batch = append(batch, keep(r))
+		batch = append(batch, s.set.Keep(r))
 		held += weight(r)
 		switch {
 		case f.Slowest > 0 && len(batch)/2 > max(f.Slowest, 1000):
@@ -126,7 +126,7 @@ func (s *Step) outcomes() (map[uint64]outcome, error) {
 func (s *Step) withKeys(wanted func(key uint64) bool) (records []*record.Record, _ error) {
 	err := s.each(func(r *record.Record) error {
 		if wanted(keyOf(r)) {
-			records = append(records, keep(r))
+			records = append(records, s.set.Keep(r))
 		}
 		return nil
 	})
@@ -149,11 +149,13 @@ func (s *Step) showAll(records []*record.Record, other *Step, theirs map[uint64]
 			return err
 		}
 		for i, like := range other.describe(likes) {
+			like.joinMessages()
 			ours[keyOf(likes[i])].Other = like
 		}
 	}
 
 	for _, sample := range samples {
+		sample.joinMessages()
 		if err := show(sample); err != nil {
 			return err
 		}

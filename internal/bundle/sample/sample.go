@@ -23,7 +23,7 @@ type Sample struct {
 	Wrong      bool          `json:"wrong"`
 	CutOff     bool          `json:"cut_off"`
 
-	// Prompt is the text, or each of the Messages after its role.
+	// Prompt is the text or, from [Step.Find], each of the Messages after its role.
 	Prompt   *string         `json:"prompt"`
 	Messages []steps.Message `json:"messages,omitempty"`
 	Choices  []string        `json:"choices,omitempty"`
@@ -162,12 +162,20 @@ func (s *Sample) addPrompt(p *steps.Prompt) {
 		s.Prompt = &p.Messages[0].Content
 	case len(p.Messages) > 0:
 		s.Messages = p.Messages
-		lines := make([]string, len(p.Messages))
-		for i, m := range p.Messages {
-			lines[i] = m.Role + ": " + m.Content
-		}
-		s.Prompt = new(strings.Join(lines, "\n\n"))
 	}
+}
+
+// joinMessages gives a chat its Prompt.
+func (s *Sample) joinMessages() {
+	if s.Messages == nil {
+		return
+	}
+
+	lines := make([]string, len(s.Messages))
+	for i, m := range s.Messages {
+		lines[i] = m.Role + ": " + m.Content
+	}
+	s.Prompt = new(strings.Join(lines, "\n\n"))
 }
 
 // inOrderSent sorts records by their sends, but keeps the turns of a session together.
@@ -185,10 +193,27 @@ func inOrderSent(records []*record.Record) {
 		}
 	}
 
-	slices.SortStableFunc(records, func(a, b *record.Record) int {
-		x := cmp.Or(opening[session{a.Session, a.Repetition}], a)
-		y := cmp.Or(opening[session{b.Session, b.Repetition}], b)
-		return cmp.Or(cmp.Compare(x.Repetition, y.Repetition), cmp.Compare(x.Attempt, y.Attempt), cmp.Compare(x.Start, y.Start),
-			cmp.Compare(a.Session, b.Session), cmp.Compare(a.Turn, b.Turn))
+	// A send is that of a record's session. Sorting these spares a look at each record, far apart in memory.
+	type send struct {
+		repetition, attempt int
+		start               time.Duration
+		place               int
+	}
+	sends := make([]send, len(records))
+	for i, r := range records {
+		first := cmp.Or(opening[session{r.Session, r.Repetition}], r)
+		sends[i] = send{first.Repetition, first.Attempt, first.Start, i}
+	}
+
+	given := slices.Clone(records)
+	slices.SortFunc(sends, func(x, y send) int {
+		if order := cmp.Or(x.repetition-y.repetition, x.attempt-y.attempt, cmp.Compare(x.start, y.start)); order != 0 {
+			return order
+		}
+		a, b := given[x.place], given[y.place]
+		return cmp.Or(cmp.Compare(a.Session, b.Session), a.Turn-b.Turn, x.place-y.place)
 	})
+	for i, s := range sends {
+		records[i] = given[s.place]
+	}
 }

@@ -61,7 +61,11 @@ func Open(ctx context.Context, view *history.View, id string, opts Options) (*St
 	if err := view.CheckRecords(ctx, set); err != nil {
 		return nil, err
 	}
+	return OpenChecked(ctx, view, id, set, opts)
+}
 
+// OpenChecked is [Open] for one who has the step's records, and has made sure of them.
+func OpenChecked(ctx context.Context, view *history.View, id string, set record.Set, opts Options) (_ *Step, err error) {
 	set.SkipChunks = true
 	set.Extracted = true
 	s := &Step{ID: id, set: set, cutOff: func(r *record.Record) bool { return r.FinishReason == "length" }}
@@ -158,6 +162,7 @@ func (s *Step) prepare(ctx context.Context, view *history.View, recorder string,
 	job.Inherited = s.set.Folders[:last]
 	job.Attempt = s.set.Folders[last].Attempt
 	job.Dir = s.set.Folders[last].Dir
+	job.Held = s.set.Held
 	s.job = job
 
 	// A record vouches for its prompt, but not for its key.

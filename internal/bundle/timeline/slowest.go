@@ -2,8 +2,8 @@ package timeline
 
 import (
 	"cmp"
-	"slices"
 
+	"github.com/study-tool/study/internal/base/top"
 	"github.com/study-tool/study/steps/stats"
 )
 
@@ -35,24 +35,27 @@ func (t *Timeline) Outliers(n int) Outliers {
 	u := t.usual()
 	o := Outliers{Usual: u.end}
 
-	var all []Slow
-	for _, s := range t.Spans {
-		filled := s.To
-		for _, q := range s.Requests {
-			filled = min(filled, q.Due+q.End)
-		}
+	judged := func(yield func(Slow) bool) {
+		for _, s := range t.Spans {
+			filled := s.To
+			for _, q := range s.Requests {
+				filled = min(filled, q.Due+q.End)
+			}
 
-		for i := range s.Requests {
-			q := u.judge(&s.Requests[i], s.Requests[i].Due < filled)
-			all = append(all, q)
-			if q.Stall > 0 {
-				o.Stalled = append(o.Stalled, q)
+			for i := range s.Requests {
+				if !yield(u.judge(&s.Requests[i], s.Requests[i].Due < filled)) {
+					return
+				}
 			}
 		}
 	}
 
-	slices.SortFunc(all, func(a, b Slow) int { return cmp.Or(cmp.Compare(b.Stall, a.Stall), cmp.Compare(b.End, a.End)) })
-	o.Slowest = all[:min(n, len(all))]
+	for q := range judged {
+		if q.Stall > 0 {
+			o.Stalled = append(o.Stalled, q)
+		}
+	}
+	o.Slowest = top.Of(judged, n, func(a, b Slow) int { return cmp.Or(cmp.Compare(b.Stall, a.Stall), cmp.Compare(b.End, a.End)) })
 	return o
 }
 

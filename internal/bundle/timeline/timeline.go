@@ -9,6 +9,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/study-tool/study/steps/figure"
 	"github.com/study-tool/study/steps/record"
@@ -138,10 +139,17 @@ func (s *Span) add(r *record.Record, withheld result.Withholdings, width float64
 	if q.First >= 0 && !figure.IsBurst(r) {
 		q.work = float64(r.PromptTokens - max(r.CachedTokens, 0) + r.HiddenTokens)
 	}
-	for i, timed := 1, figure.HasGaps(r); timed && i < len(r.Chunks); i++ {
-		if gap := (r.Chunks[i] - r.Chunks[i-1]).Seconds(); gap > q.Gap {
-			q.Gap = gap
-			q.GapAt = late + r.Chunks[i-1].Seconds()
+	if figure.HasGaps(r) {
+		var longest, from time.Duration
+		for i, at := range r.Chunks[1:] {
+			if at-r.Chunks[i] > longest {
+				longest = at - r.Chunks[i]
+				from = r.Chunks[i]
+			}
+		}
+		if longest > 0 {
+			q.Gap = longest.Seconds()
+			q.GapAt = late + from.Seconds()
 		}
 	}
 

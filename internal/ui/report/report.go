@@ -13,6 +13,7 @@ import (
 	"github.com/study-tool/study/internal/bundle/history"
 	"github.com/study-tool/study/internal/ui/report/page"
 	"github.com/study-tool/study/steps"
+	"github.com/study-tool/study/steps/record"
 	"github.com/study-tool/study/steps/result"
 )
 
@@ -27,6 +28,9 @@ type builder struct {
 	counted map[string]history.Row
 	// stale holds the steps whose result is for inputs that have since changed.
 	stale map[string]bool
+	// sets holds the records of each step, once they are known to be those that were signed.
+	sets map[string]record.Set
+	room record.Room
 	// err is the first result that could not be read. No page is made then.
 	err error
 }
@@ -89,7 +93,7 @@ func (b *builder) addFigures(p *page.Page) {
 }
 
 func newBuilder(s *Source) (b *builder, err error) {
-	b = &builder{Source: s, blind: s.view.Blinded(), counted: map[string]history.Row{}, stale: map[string]bool{}}
+	b = &builder{Source: s, blind: s.view.Blinded(), counted: map[string]history.Row{}, stale: map[string]bool{}, sets: map[string]record.Set{}, room: maxHeld}
 	if b.rows, err = s.view.Rows(); err != nil {
 		return nil, err
 	}

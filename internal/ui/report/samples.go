@@ -4,39 +4,17 @@ import (
 	"context"
 	"strings"
 
-	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/internal/bundle/sample"
 	"github.com/study-tool/study/internal/ui/report/page"
 	"github.com/study-tool/study/internal/ui/terminal"
 	"github.com/study-tool/study/steps"
 )
 
-// The most steps whose samples can be browsed, and the most records that are read for a section.
-const (
-	maxBrowsed = 24
-	maxRead    = 1_000_000
-)
-
-// hasRecords reports whether the bundle holds a step's records, or was exported without them.
-func (b *builder) hasRecords(id string) bool {
-	return !b.has(attest.Redacted) && (!b.has(attest.PrivateRecords) || !sample.PrivacyOf(b.view, id).Records)
-}
-
-// requests is how many records the step's figures rest on.
-func (m *measurement) requests() int {
-	if m.Requests == nil {
-		return 0
-	}
-	return *m.Requests
-}
+// maxBrowsed is the most steps whose samples can be browsed.
+const maxBrowsed = 24
 
 // samples never shows private text, whatever files are at hand, since a page is made to be passed on.
 func (b *builder) samples(ms measurements) page.Section {
-	var opts sample.Options
-	if b.checked != nil {
-		opts.Locate = b.checked.Locate
-	}
-
 	var opened []*sample.Step
 	var private, withheld, tooMany []string
 	read := 0
@@ -50,7 +28,7 @@ func (b *builder) samples(ms measurements) page.Section {
 		case !b.hasRecords(m.id):
 			withheld = append(withheld, m.id)
 		default:
-			step, err := sample.Open(context.Background(), b.view, m.id, opts)
+			step, err := b.openSamples(m)
 			b.fail("the samples of "+m.id, err)
 			if step != nil && err == nil {
 				opened = append(opened, step)
@@ -70,6 +48,20 @@ func (b *builder) samples(ms measurements) page.Section {
 	return s
 }
 
+// openSamples returns nil if the step has no records.
+func (b *builder) openSamples(m *measurement) (*sample.Step, error) {
+	set, err := b.recordsOf(m)
+	if err != nil || len(set.Folders) == 0 {
+		return nil, err
+	}
+
+	var opts sample.Options
+	if b.checked != nil {
+		opts.Locate = b.checked.Locate
+	}
+	return sample.OpenChecked(context.Background(), b.view, m.id, set, opts)
+}
+
 // leftOut says why a section lacks some steps, if it lacks any.
 func leftOut(ids []string, why string) page.Block {
 	if len(ids) == 0 {
@@ -85,7 +77,7 @@ func (b *builder) browser(opened []*sample.Step) page.Block {
 		return nil
 	}
 
-	browser := &page.Samples{}
+	browser := &page.Samples{Rows: make([]page.Sample, 0, len(chosen))}
 	for i, step := range opened {
 		c := counts[i]
 		listed := page.SampleStep{Name: step.ID, Flag: b.flag(step.ID), Counts: map[string]int{"all": c.All, "failed": c.Failed, "cut off": c.CutOff}}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -75,10 +74,7 @@ func (b *builder) overTime(ms measurements) (_ page.Section, stalls []page.Block
 // courseOf returns nil if the step's records have no times.
 func (b *builder) courseOf(m *measurement) *course {
 	own := resultOf[result.Measurement](b, m.id)
-	set, err := b.view.Records(m.id)
-	if err == nil {
-		err = b.view.CheckRecords(context.Background(), set)
-	}
+	set, err := b.recordsOf(m)
 
 	var t *timeline.Timeline
 	if err == nil {

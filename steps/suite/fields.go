@@ -179,7 +179,7 @@ func (r *reader) gather(in *table.Row) (*fields, error) {
 // shape names the field that holds the request. One that Options.Fields names
 // sets the others aside.
 func (r *reader) shape(f *fields) (string, error) {
-	var present []string
+	present := make([]string, 0, 2)
 	chosen := slices.ContainsFunc(requestNames, func(name string) bool { return r.claimed[name] })
 	for _, name := range requestNames {
 		switch {

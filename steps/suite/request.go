@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/study-tool/study/internal/base/table"
 )
@@ -263,7 +264,13 @@ func (f *fields) settings(name string, value json.RawMessage, batch bool) (json.
 }
 
 func message(role, content string) json.RawMessage {
-	return object([]table.Field{{Name: "role", Value: table.String(role)}, {Name: "content", Value: table.String(content)}})
+	b := make([]byte, 0, len(`{"role":"","content":""}`)+len(role)+len(content))
+	b = table.AppendString(append(b, `{"role":`...), role)
+	b = append(table.AppendString(append(b, `,"content":`...), content), '}')
+	if !utf8.ValidString(role) || !utf8.ValidString(content) { // Their U+FFFD is escaped, as it need not be.
+		return table.Compact(b)
+	}
+	return b
 }
 
 func object(members []table.Field) json.RawMessage {
@@ -278,7 +285,12 @@ func object(members []table.Field) json.RawMessage {
 }
 
 func array(items []json.RawMessage) json.RawMessage {
-	b := []byte{'['}
+	size := len("[]")
+	for _, item := range items {
+		size += len(item) + len(",")
+	}
+
+	b := append(make([]byte, 0, size), '[')
 	for i, item := range items {
 		if i > 0 {
 			b = append(b, ',')

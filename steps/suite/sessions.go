@@ -32,12 +32,16 @@ var noReply = json.RawMessage(`{"role":"assistant"}`)
 func (f *fields) listedTurns(row *Row) error {
 	const hint = `write it in JSON, as ["First question", "Follow-up"]`
 	list := f.nested(f.take("turns"))
-	if list[0] != '[' || len(table.Elements(list)) == 0 {
+	var turns []json.RawMessage
+	if list[0] == '[' {
+		turns = table.Elements(list)
+	}
+	if len(turns) == 0 {
 		return f.Errorf("turns is %s; expected a list of the user's turns", emptyOr(list)).WithHint(hint)
 	}
 
-	var items []json.RawMessage
-	for i, item := range table.Elements(list) {
+	items := make([]json.RawMessage, 0, 2*len(turns))
+	for i, item := range turns {
 		said, ok := table.Plain(item)
 		if !ok || strings.TrimSpace(said) == "" {
 			return f.Errorf("turns[%d] is %s; expected text", i, emptyOr(item)).WithHint(hint)
@@ -76,25 +80,26 @@ func hasRole(message json.RawMessage, role string) bool {
 
 // exchangesOf cuts a chat after each reply. Of several in a row the first is the reply, and
 // the others are part of what the next turn adds. What follows the last question is left out.
-func exchangesOf(messages json.RawMessage) (all []exchange) {
-	var asked []json.RawMessage
+func exchangesOf(messages json.RawMessage) []exchange {
+	items := table.Elements(messages)
+	all := make([]exchange, 0, (len(items)+1)/2)
+	from := 0
 	awaits := false
-	for _, m := range table.Elements(messages) {
+	for i, m := range items {
 		if awaits && hasRole(m, "assistant") {
 			if bytes.Equal(m, noReply) {
 				m = nil
 			}
-			all = append(all, exchange{asked, m})
-			asked = nil
+			all = append(all, exchange{items[from:i:i], m})
+			from = i + 1
 			awaits = false
 			continue
 		}
-		asked = append(asked, m)
 		awaits = awaits || hasRole(m, "user") || hasRole(m, "tool")
 	}
 
 	if awaits {
-		all = append(all, exchange{asked: asked})
+		all = append(all, exchange{asked: items[from:]})
 	}
 	return all
 }
@@ -144,9 +149,11 @@ func TurnID(session string, number int) string { return session + "/" + strconv.
 
 // exchanges returns those of a row that are sent. A conversation may have none.
 func (r *reader) exchanges(f *fields, row *Row) ([]exchange, error) {
-	all := []exchange{{asked: []json.RawMessage{message("user", row.Prompt)}}}
+	var all []exchange
 	if row.Messages != nil {
 		all = exchangesOf(row.Messages)
+	} else {
+		all = []exchange{{asked: []json.RawMessage{message("user", row.Prompt)}}}
 	}
 	if len(all) == 0 {
 		return nil, f.Errorf("the row has no message from the user")

@@ -158,9 +158,9 @@ func (row *Row) ReplyText() string {
 	return written
 }
 
-// LiveReply returns the assistant's message that has the given text and calls. With no calls
+// AppendLiveReply appends the assistant's message that has the given text and calls. With no calls
 // of its own it takes those of the row's recorded reply, so that their results answer something.
-func (row *Row) LiveReply(text string, calls []Call) json.RawMessage {
+func (row *Row) AppendLiveReply(b []byte, text string, calls []Call) []byte {
 	made := table.Member(row.Reply, "tool_calls")
 	if len(calls) > 0 {
 		items := make([]json.RawMessage, len(calls))
@@ -170,7 +170,7 @@ func (row *Row) LiveReply(text string, calls []Call) json.RawMessage {
 		made = array(items)
 	}
 
-	reply := append([]byte(`{"role":"assistant","content":`), table.String(text)...)
+	reply := table.AppendString(append(b, `{"role":"assistant","content":`...), text)
 	if made != nil {
 		reply = append(append(reply, `,"tool_calls":`...), made...)
 	}

@@ -3,8 +3,10 @@ package table
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,34 +30,52 @@ func Member(object json.RawMessage, name string) json.RawMessage {
 		return nil
 	}
 
-	var few [8]Field
-	for _, m := range appendMembers(few[:0], object) {
-		if m.Name == name {
-			return m.Value
+	for rest := skipSeparators(object[1:]); rest[0] != '}'; {
+		var quoted, value []byte
+		quoted, rest = cutValue(rest)
+		value, rest = cutValue(rest)
+		if isName(quoted, name) {
+			return value
 		}
 	}
 	return nil
 }
 
+// isName is unquote(quoted) == name, without a copy where there is no escape.
+func isName(quoted []byte, name string) bool {
+	if bytes.IndexByte(quoted, '\\') >= 0 {
+		return unquote(quoted) == name
+	}
+	return string(quoted[1:len(quoted)-1]) == name
+}
+
+// appendMembers reuses a name that stands in the spare room of into, where the row before left it.
 func appendMembers(into []Field, object []byte) []Field {
 	for rest := skipSeparators(object[1:]); rest[0] != '}'; {
 		var name, value []byte
 		name, rest = cutValue(rest)
 		value, rest = cutValue(rest)
-		into = append(into, Field{unquote(name), value})
+
+		into = slices.Grow(into, 1)[:len(into)+1]
+		field := &into[len(into)-1]
+		field.Value = value
+		if !isName(name, field.Name) {
+			field.Name = unquote(name)
+		}
 	}
 	return into
 }
 
 // Elements returns the values of a valid JSON array.
 func Elements(array json.RawMessage) []json.RawMessage {
-	var values []json.RawMessage
+	var few [16]json.RawMessage
+	values := few[:0]
 	for rest := skipSeparators(array[1:]); rest[0] != ']'; {
 		var value []byte
 		value, rest = cutValue(rest)
 		values = append(values, value)
 	}
-	return values
+	return append([]json.RawMessage(nil), values...)
 }
 
 func skipSeparators(b []byte) []byte {
@@ -94,20 +114,27 @@ func unquote(value []byte) string {
 	if bytes.IndexByte(value, '\\') < 0 {
 		return string(value[1 : len(value)-1])
 	}
+	if utf8.Valid(value) {
+		return string(jsonscan.AppendUnescaped(make([]byte, 0, len(value)), value[1:len(value)-1]))
+	}
+
 	var s string
 	_ = json.Unmarshal(value, &s) // It is a valid JSON string.
 	return s
 }
 
 // String returns s as a JSON string.
-func String(s string) json.RawMessage {
-	quoted := append(append(append(make([]byte, 0, len(s)+2), '"'), s...), '"')
-	if jsonscan.Printable(quoted) && !strings.Contains(s, `"`) && !strings.Contains(s, `\`) {
+func String(s string) json.RawMessage { return AppendString(make([]byte, 0, len(s)+2), s) }
+
+// AppendString appends what [String] returns.
+func AppendString(b []byte, s string) []byte {
+	quoted := append(append(append(b, '"'), s...), '"')
+	if jsonscan.Printable(quoted[len(b):]) && !strings.Contains(s, `"`) && !strings.Contains(s, `\`) {
 		return quoted
 	}
 
-	var out bytes.Buffer
-	enc := json.NewEncoder(&out)
+	out := bytes.NewBuffer(quoted[:len(b)])
+	enc := json.NewEncoder(out)
 	enc.SetEscapeHTML(false)
 	_ = enc.Encode(s) // A string always encodes.
 	return out.Bytes()[:out.Len()-1]

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 
@@ -236,6 +237,7 @@ func (s *rows) eachTask(lap int, skip *idSet, yield func(task) bool) error {
 	return s.lap(func(row *suite.Row) bool {
 		if row.Opens() {
 			t = task{row: row, id: s.LapID(row.ID, lap), lap: lap, place: t.place + 1}
+			t.later = slices.Grow(t.later, max(row.Of-1, 0))
 		} else {
 			t.later = append(t.later, row)
 		}

@@ -34,9 +34,13 @@ func (p *pass) begin(s *slot, t task) error {
 
 	s.task = t
 	s.words = 0
-	s.history = nil
-	if t.row.Number > 0 {
+	switch {
+	case t.row.Number == 0:
+		s.history = nil
+	case s.history == nil:
 		s.history = workload.NewConversation(p.m.Suite.RecordsHistory(), true)
+	default:
+		s.history.Restart()
 	}
 	if p.m.SessionHeader != "" {
 		s.header = p.sessionName(t)

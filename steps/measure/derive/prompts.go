@@ -21,7 +21,8 @@ func Prompts(job *steps.Job, records []*record.Record) ([]*steps.Prompt, error) 
 		return nil, errors.New("it names no suite")
 	}
 
-	p := &prompter{job: job, rows: map[string]*suite.Row{}, texts: map[int]*workload.Text{}, sessions: map[sessionTry][]*record.Record{}}
+	p := &prompter{job: job, texts: map[int]*workload.Text{}, sessions: map[sessionTry]*session{}}
+	p.history = workload.NewConversation(job.Step.Suite().RecordsHistory(), true)
 	if err := cmp.Or(p.readObserved(), p.readSessions(records)); err != nil {
 		return nil, err
 	}
@@ -31,14 +32,14 @@ func Prompts(job *steps.Job, records []*record.Record) ([]*steps.Prompt, error) 
 
 	prompts := make([]*steps.Prompt, len(records))
 	for i, r := range records {
-		row, digest, err := p.asked(r)
+		q, err := p.asked(r)
 		if err != nil {
 			return nil, err
 		}
 
 		// Imported records need not have a digest.
-		if row != nil && (digest == r.PromptSHA256 || r.PromptSHA256 == "" && job.Step.Sends() == nil) {
-			prompts[i] = prompt.OfRow(row)
+		if q.digest == r.PromptSHA256 || r.PromptSHA256 == "" && job.Step.Sends() == nil {
+			prompts[i] = q.prompt
 		}
 	}
 	return prompts, nil
@@ -50,9 +51,21 @@ type prompter struct {
 	rowOf workload.RowOf
 	rows  map[string]*suite.Row
 	// texts holds, by attempt, what makes the text of rows that have only lengths.
-	texts map[int]*workload.Text
-	// sessions holds the turns of each, in order.
-	sessions map[sessionTry][]*record.Record
+	texts    map[int]*workload.Text
+	sessions map[sessionTry]*session
+	history  *workload.Conversation
+}
+
+// session holds the turns of one, in order, and what they were asked once that is worked out.
+type session struct {
+	turns []*record.Record
+	asked []rebuilt
+}
+
+// rebuilt is a prompt with its digest. The prompt is nil if it is unknown.
+type rebuilt struct {
+	prompt *steps.Prompt
+	digest string
 }
 
 type sessionTry struct {
@@ -84,8 +97,8 @@ func (p *prompter) readObserved() (err error) {
 // readSessions finds every turn of the sessions that the records are turns of.
 func (p *prompter) readSessions(records []*record.Record) error {
 	for _, r := range records {
-		if r.Turn > 0 {
-			p.sessions[tryOf(r)] = []*record.Record{}
+		if r.Turn > 0 && p.sessions[tryOf(r)] == nil {
+			p.sessions[tryOf(r)] = new(session)
 		}
 	}
 	if len(p.sessions) == 0 {
@@ -95,29 +108,26 @@ func (p *prompter) readSessions(records []*record.Record) error {
 	set := p.job.Set()
 	set.SkipChunks = true
 	return set.Counted(func(r *record.Record) error {
-		if turns := p.sessions[tryOf(r)]; turns != nil && r.Turn == len(turns)+1 {
-			turn := *r
-			turn.Text = strings.Clone(r.Text)
-			turn.ToolCalls = slices.Clone(r.ToolCalls)
-			p.sessions[tryOf(r)] = append(turns, &turn)
+		if s := p.sessions[tryOf(r)]; s != nil && r.Turn == len(s.turns)+1 {
+			s.turns = append(s.turns, set.Keep(r))
 		}
 		return nil
 	})
 }
 
 func (p *prompter) readRows(records []*record.Record) error {
-	wanted := map[string]bool{}
+	p.rows = make(map[string]*suite.Row, len(records))
 	for _, r := range records {
-		wanted[p.rowOf(r)] = true
+		p.rows[p.rowOf(r)] = nil
 	}
-	for _, turns := range p.sessions {
-		for _, r := range turns {
-			wanted[p.rowOf(r)] = true
+	for _, s := range p.sessions {
+		for _, r := range s.turns {
+			p.rows[p.rowOf(r)] = nil
 		}
 	}
 
 	take := func(row *suite.Row) error {
-		if wanted[row.ID] {
+		if _, wanted := p.rows[row.ID]; wanted {
 			p.rows[row.ID] = row
 		}
 		return nil
@@ -150,27 +160,53 @@ func (p *prompter) written(r *record.Record) *suite.Row {
 	return text.Write(row, r.Repetition, max(lap, 1), r.ID)
 }
 
-// asked returns a record's row with all of its prompt, and the digest of that. The row is nil if it is unknown.
-func (p *prompter) asked(r *record.Record) (row *suite.Row, digest string, err error) {
+// asked returns all of a record's prompt.
+func (p *prompter) asked(r *record.Record) (q rebuilt, err error) {
 	if r.Turn == 0 {
-		if row = p.written(r); row != nil {
-			digest, err = workload.PromptDigest(row)
+		if row := p.written(r); row != nil {
+			q.prompt = prompt.OfRow(row)
+			q.digest, err = workload.PromptDigest(row)
 		}
-		return row, digest, err
+		return q, err
 	}
 
-	history := workload.NewConversation(p.job.Step.Suite().RecordsHistory(), true)
-	for _, turn := range p.sessions[tryOf(r)] {
+	s := p.sessions[tryOf(r)]
+	if s.asked == nil {
+		s.asked, err = p.converse(s.turns)
+	}
+	if r.Turn <= len(s.asked) {
+		q = s.asked[r.Turn-1]
+	}
+	return q, err
+}
+
+// converse returns what a session's turns were asked, as far as their rows are known. They share their messages.
+func (p *prompter) converse(turns []*record.Record) ([]rebuilt, error) {
+	asked := make([]rebuilt, 0, len(turns))
+	messages := make([]steps.Message, 0, 2*len(turns))
+	history := p.history
+	history.Restart()
+	for i, turn := range turns {
 		row := p.written(turn)
 		if row == nil || row.Number != turn.Turn || len(row.Messages) == 0 {
 			break
 		}
 
 		digest, err := history.Ask(row)
-		if err != nil || turn.Turn == r.Turn {
-			return &suite.Row{Messages: history.Messages(), Answer: row.Answer}, digest, err
+		if err != nil {
+			return nil, err
 		}
+		messages = append(messages, prompt.Messages(history.Drain())...)
+		asked = append(asked, rebuilt{&steps.Prompt{Messages: slices.Clip(messages), Key: prompt.Text(row.Answer)}, digest})
+		if i+1 == len(turns) {
+			break
+		}
+
 		history.Hear(row, turn)
+		if !p.job.Step.Suite().RecordsHistory() && !row.Calls() { // The reply is its text, which need not be read back.
+			history.Drain()
+			messages = append(messages, steps.Message{Role: "assistant", Content: turn.Text})
+		}
 	}
-	return nil, "", nil
+	return asked, nil
 }

@@ -4,7 +4,11 @@ package prompt
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/study-tool/study/internal/base/table"
 	"github.com/study-tool/study/steps"
@@ -43,17 +47,20 @@ func Text(value json.RawMessage) string {
 // message is one of the chat API's, or an item of the Responses API's input.
 type message struct {
 	Role, Type, Name, Arguments string
-	Content, Output             json.RawMessage
+	Content, Output             jsontext.Value
 	Calls                       []struct {
 		Function struct{ Name, Arguments string }
 	} `json:"tool_calls"`
 }
 
+// lenient reads what encoding/json does, several times faster.
+var lenient = jsonv2.JoinOptions(jsonv2.MatchCaseInsensitiveNames(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
 // Messages reads a request's prompt. What is no list of messages, such as a text
 // or a list of token ids, is one message with no role.
 func Messages(prompt json.RawMessage) []steps.Message {
 	var given []message
-	if json.Unmarshal(prompt, &given) != nil {
+	if jsonv2.Unmarshal(prompt, &given, lenient) != nil {
 		return []steps.Message{{Content: Text(prompt)}}
 	}
 
@@ -72,9 +79,9 @@ func Messages(prompt json.RawMessage) []steps.Message {
 }
 
 // content reads a text or a list of parts. A part with no text, such as an image, is named by its type.
-func content(value json.RawMessage) string {
+func content(value []byte) string {
 	var parts []struct{ Type, Text string }
-	if json.Unmarshal(value, &parts) != nil {
+	if len(value) == 0 || value[0] != '[' || jsonv2.Unmarshal(value, &parts, lenient) != nil {
 		return Text(value)
 	}
 
@@ -87,11 +94,5 @@ func content(value json.RawMessage) string {
 
 // lines joins the texts that are not empty.
 func lines(texts ...string) string {
-	var kept []string
-	for _, text := range texts {
-		if text != "" {
-			kept = append(kept, text)
-		}
-	}
-	return strings.Join(kept, "\n")
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n")
 }

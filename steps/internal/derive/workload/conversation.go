@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash"
+	"sync"
 
 	"github.com/study-tool/study/steps/record"
 	"github.com/study-tool/study/steps/suite"
@@ -25,6 +26,8 @@ type Conversation struct {
 	calls []suite.Call
 }
 
+var opening, comma, closing = []byte("["), []byte(","), []byte("]")
+
 // NewConversation returns one that holds its suite's replies if recorded is set, and else
 // the model's. Unless it keeps its messages, its size is fixed.
 func NewConversation(recorded, keeps bool) *Conversation {
@@ -33,6 +36,12 @@ func NewConversation(recorded, keeps bool) *Conversation {
 		c.messages = []byte{}
 	}
 	return c
+}
+
+// Restart begins another session, in the memory of the last.
+func (c *Conversation) Restart() {
+	c.sum.Reset()
+	*c = Conversation{recorded: c.recorded, sum: c.sum, messages: c.messages[:0]}
 }
 
 // Ask adds what a turn says, and returns the digest of its prompt.
@@ -47,12 +56,20 @@ func (c *Conversation) Ask(turn *suite.Row) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	closed.Write([]byte{']'})
+	closed.Write(closing)
 	return hex.EncodeToString(closed.Sum(nil)), nil
 }
 
 // Messages returns the prompt of the turn that was asked last. It is valid until the next call of a method.
 func (c *Conversation) Messages() json.RawMessage { return append(c.messages, ']') }
+
+// Drain is [Conversation.Messages], less those that an earlier call returned.
+func (c *Conversation) Drain() json.RawMessage {
+	added := c.Messages()
+	added[0] = '['
+	c.messages = added[:0]
+	return added
+}
 
 // Hear adds the reply to the turn that was asked last. r is its record, as that is stored.
 //
@@ -70,8 +87,15 @@ func (c *Conversation) Hear(turn *suite.Row, r *record.Record) {
 		text = r.Content()
 		c.calls = wholeCalls(r.ToolCalls, turn.Number)
 	}
-	c.add(turn.LiveReply(text, c.calls))
+
+	reply := replies.Get().(*[]byte)
+	*reply = turn.AppendLiveReply((*reply)[:0], text, c.calls)
+	c.add(*reply)
+	replies.Put(reply)
 }
+
+// replies lends room for a message while it is added, so that no open session holds any.
+var replies = sync.Pool{New: func() any { return new([]byte) }}
 
 // wholeCalls returns none if any was broken off.
 func wholeCalls(made []record.ToolCall, turn int) (calls []suite.Call) {
@@ -86,9 +110,9 @@ func wholeCalls(made []record.ToolCall, turn int) (calls []suite.Call) {
 }
 
 func (c *Conversation) add(messages []byte) {
-	before := []byte{','}
+	before := comma
 	if !c.started {
-		before[0] = '['
+		before = opening
 	}
 	c.started = true
 

@@ -92,19 +92,19 @@ func Marks(s *sample.Sample) (marks []string) {
 
 // Took words a sample's times and counts of tokens.
 func Took(s *sample.Sample) string {
-	var said []string
+	said := make([]string, 0, 9)
 	time := func(figure, words string, ms *float64) {
 		switch {
 		case ms == nil:
 		case slices.Contains(s.Withheld, figure):
-			said = append(said, fmt.Sprintf("%s %s ms (withheld from the result)", words, Number(ms)))
+			said = append(said, words+" "+Number(ms)+" ms (withheld from the result)")
 		default:
-			said = append(said, fmt.Sprintf("%s %s ms", words, Number(ms)))
+			said = append(said, words+" "+Number(ms)+" ms")
 		}
 	}
 	tokens := func(words string, n *int) {
 		if n != nil && (*n > 0 || words != "cached") {
-			said = append(said, fmt.Sprintf("%d %s", *n, words))
+			said = append(said, strconv.Itoa(*n)+" "+words)
 		}
 	}
 
@@ -131,7 +131,7 @@ func SampleName(s *sample.Sample) string {
 		name += fmt.Sprintf(", repetition %d", s.Repetition)
 	}
 	if s.Turn > 0 {
-		name += fmt.Sprintf(", turn %d", s.Turn)
+		name += ", turn " + strconv.Itoa(s.Turn)
 	}
 	if s.Session != "" {
 		name += ", session " + s.Session

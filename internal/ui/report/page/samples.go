@@ -1,12 +1,13 @@
 package page
 
 import (
+	"bytes"
 	_ "embed" // For the script.
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/study-tool/study/internal/base/text"
 )
@@ -32,7 +33,7 @@ type Samples struct {
 	// Rows has first those that can least be spared.
 	Rows []Sample
 
-	encoded []byte
+	encoded *encodedSamples
 }
 
 // SampleStep counts all of a step's samples, whether or not they are among the rows.
@@ -86,12 +87,22 @@ type storedSample struct {
 	Scored  [][2]int `json:"scored,omitempty"`
 }
 
+// jsonList is the inside of a JSON array. It holds no <, and so cannot end the element that it stands in.
+type jsonList struct{ bytes.Buffer }
+
+func (l *jsonList) add(value any) {
+	if l.Len() > 0 {
+		l.WriteByte(',')
+	}
+	_ = json.NewEncoder(l).Encode(value) // All that is given has only strings and finite numbers.
+	l.Truncate(l.Len() - len("\n"))
+}
+
 // textTable holds each text once, cut to a length.
 type textTable struct {
 	chars  int
 	places map[string]int
-	texts  []json.RawMessage
-	bytes  int
+	texts  jsonList
 	// longest is the bytes of the longest text, before it was cut.
 	longest int
 }
@@ -99,11 +110,10 @@ type textTable struct {
 func (t *textTable) add(s string) int {
 	place, known := t.places[s]
 	if !known {
-		place = len(t.texts)
+		place = len(t.places)
 		t.places[s] = place
 		t.longest = max(t.longest, len(s))
-		t.texts = append(t.texts, inScript(text.CleanLines(cutMiddle(s, t.chars))))
-		t.bytes += len(t.texts[place]) + 1
+		t.texts.add(text.CleanLines(cutMiddle(s, t.chars)))
 	}
 	return place
 }
@@ -113,6 +123,7 @@ func (t *textTable) parts(parts []Part) (stored [][2]int) {
 		gap := Part{"", fmt.Sprintf("[%d messages are left out]", more)}
 		parts = append([]Part{parts[0], gap}, parts[more+1:]...)
 	}
+	stored = make([][2]int, 0, len(parts))
 	for _, p := range parts {
 		stored = append(stored, [2]int{t.add(text.Excerpt(p.Label, 40)), t.add(p.Text)})
 	}
@@ -131,67 +142,57 @@ func cutMiddle(s string, chars int) string {
 	return string(runes[:chars/2]) + "\n[" + strconv.Itoa(len(runes)-chars) + " characters are left out]\n" + string(runes[len(runes)-chars/2:])
 }
 
-// inScript returns JSON that holds no <, and so cannot end the element that it stands in.
-func inScript[T any](value T) json.RawMessage {
-	data, _ := json.Marshal(value) // All that is given has only strings and finite numbers.
-	return data
+// encodedSamples is the data for the script.
+type encodedSamples struct {
+	steps, texts, rows []byte
+	// longest is 0 unless rows are left out. It is then the length of the longest
+	// text that was met: only a cut below that can make room.
+	longest int
 }
 
-// appendList adds values that are JSON already as an array, which the encoder would parse again.
-func appendList(b []byte, values []json.RawMessage) []byte {
-	b = append(b, '[')
-	for i, value := range values {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		b = append(b, value...)
-	}
-	return append(b, ']')
-}
+func (s *Samples) encode(chars int) *encodedSamples {
+	const usualRow, usualTexts = 300, 2000
+	table := &textTable{chars: chars, places: make(map[string]int, 2*len(s.Rows))}
+	table.texts.Grow(min(usualTexts*len(s.Rows), MaxSampleBytes))
+	var rows jsonList
+	rows.Grow(usualRow * len(s.Rows))
 
-// encode returns the data for the script. If rows are left out, it also returns the length of
-// the longest text that it met: only a cut below that can make room.
-func (s *Samples) encode(chars int) (data []byte, longest int) {
-	table := &textTable{chars: chars, places: map[string]int{}, texts: []json.RawMessage{}}
-	rows := []json.RawMessage{}
-	size := 0
+	e := new(encodedSamples)
 	for _, r := range s.Rows {
-		stored := storedSample{
+		stored := &storedSample{
 			Step: r.Step, Order: r.Order, Name: text.Clean(r.Name), Session: text.Clean(r.Session),
 			Marks: r.Marks, Differs: r.Differs, MS: r.MS, Times: text.Clean(r.Times),
 		}
-		before := len(table.texts)
 		stored.Tags = table.parts(first(sortedParts(r.Tags), maxTags))
 		stored.Asked = table.parts(r.Asked)
 		stored.Replied = table.parts(r.Replied)
 		stored.Scored = table.parts(r.Scored)
 
-		row := inScript(stored)
-		size += len(row) + 1
-		if size+table.bytes > MaxSampleBytes {
-			table.texts = table.texts[:before]
-			longest = table.longest
+		rows.add(stored)
+		if rows.Len()+table.texts.Len() >= MaxSampleBytes {
+			e.longest = table.longest
 			break
 		}
-		rows = append(rows, row)
+		e.texts = table.texts.Bytes()
+		e.rows = rows.Bytes()
 	}
 
-	steps := make([]SampleStep, len(s.Steps))
-	for i, step := range s.Steps {
+	var steps jsonList
+	for _, step := range s.Steps {
 		step.Name = text.Clean(step.Name)
 		step.Note = text.Excerpt(step.Note, maxChars)
-		steps[i] = step
+		steps.add(step)
 	}
-
-	data = slices.Grow(fmt.Appendf(nil, `{"steps":%s,"texts":`, inScript(steps)), min(size+table.bytes, MaxSampleBytes)+16)
-	data = append(appendList(data, table.texts), `,"rows":`...)
-	return append(appendList(data, rows), '}'), longest
+	e.steps = steps.Bytes()
+	return e
 }
 
-func sortedParts(tags map[string]string) (parts []Part) {
-	for _, name := range slices.Sorted(maps.Keys(tags)) {
-		parts = append(parts, Part{name, tags[name]})
+func sortedParts(tags map[string]string) []Part {
+	parts := make([]Part, 0, len(tags))
+	for name, value := range tags {
+		parts = append(parts, Part{name, value})
 	}
+	slices.SortFunc(parts, func(a, b Part) int { return strings.Compare(a.Label, b.Label) })
 	return parts
 }
 
@@ -206,16 +207,27 @@ const samplesForm = `<div id="samples" hidden><div class="filters">
 </div><p class="notice quiet" role="status"></p><div class="list"></div><button name="more" type="button">Show more</button></div>
 <noscript><p>Browsing samples takes this page's script. study samples prints them.</p></noscript>`
 
+// usualRest is more than most pages have after their samples, so that those need not be moved.
+const usualRest = 256 << 10
+
 func (s *Samples) html(w *writer) {
-	longest := 0
-	for _, chars := range sampleChars {
-		if s.encoded == nil || chars < longest {
-			s.encoded, longest = s.encode(chars)
+	if s.encoded == nil {
+		for _, chars := range sampleChars {
+			if s.encoded == nil || chars < s.encoded.longest {
+				s.encoded = s.encode(chars)
+			}
 		}
 	}
 
-	w.raw(samplesForm, `<script type="application/json" id="samples-data">`, string(s.encoded), "</script><script>", samplesScript, "</script>")
-	w.apart += len(s.encoded)
+	e := s.encoded
+	size := len(e.steps) + len(e.texts) + len(e.rows)
+	w.apart += size
+	w.out = slices.Grow(w.out, size+len(samplesScript)+usualRest)
+	w.raw(samplesForm, `<script type="application/json" id="samples-data">`)
+	w.out = append(append(w.out, `{"steps":[`...), e.steps...)
+	w.out = append(append(w.out, `],"texts":[`...), e.texts...)
+	w.out = append(append(w.out, `],"rows":[`...), e.rows...)
+	w.raw("]}</script><script>", samplesScript, "</script>")
 }
 
 func (*Samples) markdown(*writer) {}

@@ -3,3 +3,5 @@
 package openai
 
 func noteRead(uintptr) {}
+
+const underRace = false

@@ -161,10 +161,10 @@ func (r *reply) apply(x *exchange, e *event, data []byte) error {
 	}
 	// A proxy may close any stream with a "stop" of its own.
 	if !e.finish.Empty() && record.GivenUp(r.into.FinishReason) == "" {
-		r.into.FinishReason = validString(jsonscan.AppendUnescaped(nil, e.finish.Of(data)))
+		r.into.FinishReason = unescaped(e.finish.Of(data))
 	}
 	if id := e.id.Of(data); r.into.RequestID == "" && len(id) <= maxRequestID {
-		r.into.RequestID = validString(jsonscan.AppendUnescaped(nil, id))
+		r.into.RequestID = unescaped(id)
 	}
 	e.timings.update(r.into)
 	r.total.note(e.usage.completion, hasText)
@@ -344,6 +344,14 @@ func setKnown(count *int, value int) {
 	if value >= 0 {
 		*count = value
 	}
+}
+
+// unescaped returns the meaning of a checked string's inside.
+func unescaped(inside []byte) string {
+	if bytes.IndexByte(inside, '\\') >= 0 {
+		inside = jsonscan.AppendUnescaped(nil, inside)
+	}
+	return validString(inside)
 }
 
 // validString replaces each byte that is not UTF-8, as encoding/json does.

@@ -40,6 +40,9 @@ type socket struct {
 	n        int
 	stamp    int64
 	errno    syscall.Errno
+	// offer is tryWrite, bound likewise.
+	offer  func(fd uintptr) bool
+	unsent []byte
 }
 
 func newSocket(tcp *net.TCPConn) (*socket, error) {
@@ -49,6 +52,7 @@ func newSocket(tcp *net.TCPConn) (*socket, error) {
 	}
 	s := &socket{Conn: tcp, raw: raw}
 	s.attempt = s.tryRead
+	s.offer = s.tryWrite
 	return s, raw.Control(enableStamps)
 }
 
@@ -59,10 +63,30 @@ func (s *socket) begin() time.Time {
 	return s.clock.start()
 }
 
+// Write leaves to package net only what the kernel does not take at once.
 func (s *socket) Write(p []byte) (int, error) {
-	n, err := s.Conn.Write(p)
+	s.unsent = p
+	err := s.raw.Write(s.offer)
+	n := len(p) - len(s.unsent)
+	s.unsent = nil
+
+	switch {
+	case err == nil && s.errno != 0:
+		err = &net.OpError{Op: "write", Net: "tcp", Source: s.LocalAddr(), Addr: s.RemoteAddr(), Err: os.NewSyscallError("write", s.errno)}
+	case n < len(p):
+		var more int
+		more, err = s.Conn.Write(p[n:])
+		n += more
+	}
 	s.written += n
 	return n, err
+}
+
+func (s *socket) tryWrite(fd uintptr) (done bool) {
+	var n int
+	n, s.errno = sendAtOnce(fd, s.unsent)
+	s.unsent = s.unsent[n:]
+	return true
 }
 
 func (s *socket) Read(p []byte) (int, error) {

@@ -50,6 +50,25 @@ func (r *receiver) receive(fd uintptr, into []byte) (n int, stamp int64, errno s
 	return int(got), stamp, 0
 }
 
+// sendAtOnce returns how many bytes the socket took, which is none of a write so long that other
+// goroutines would wait. The scheduler need not hear of the call: where it does, its monitor
+// wakes, and often hands this thread's work to another.
+func sendAtOnce(fd uintptr, p []byte) (int, syscall.Errno) {
+	const longest = 16 << 10
+	if len(p) == 0 || len(p) > longest || underRace {
+		return 0, 0
+	}
+
+	n, _, errno := syscall.RawSyscall6(syscall.SYS_SENDTO, fd, uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), syscall.MSG_NOSIGNAL, 0, 0)
+	switch errno {
+	case 0:
+		return int(n), 0
+	case syscall.EAGAIN, syscall.EINTR:
+		return 0, 0
+	}
+	return 0, errno
+}
+
 func wouldBlock(fd uintptr) bool {
 	var b byte
 	_, _, errno := syscall.RawSyscall6(syscall.SYS_RECVFROM, fd, uintptr(unsafe.Pointer(&b)), 1, syscall.MSG_PEEK, 0, 0)

@@ -22,6 +22,8 @@ func (*receiver) receive(fd uintptr, into []byte) (n int, stamp int64, errno sys
 	return n, 0, 0
 }
 
+func sendAtOnce(uintptr, []byte) (int, syscall.Errno) { return 0, 0 }
+
 func wouldBlock(fd uintptr) bool {
 	_, _, err := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK)
 	return errors.Is(err, syscall.EAGAIN)

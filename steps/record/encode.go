@@ -12,6 +12,8 @@ import (
 
 var errTooLarge = fmt.Errorf("the reply is too large to store: the limits are %d MiB, %d chunks and %d answers and options", maxLine>>20, maxChunks, maxMembers)
 
+var errOutOfRange = errors.New("a time or a count is out of range")
+
 // encoder writes stored lines. It remembers the last request, since nearly
 // every record repeats it.
 type encoder struct {
@@ -28,8 +30,8 @@ func (e *encoder) append(b []byte, r *Record) ([]byte, error) {
 	if max(len(r.Chunks), len(r.TokenIDs)) > maxChunks || r.members() > maxMembers {
 		return b, errTooLarge
 	}
-	if !r.inRange() {
-		return b, errors.New("a time or a count is out of range")
+	if max(r.Start, r.TTFT, r.E2E) > maxTime || max(r.PromptTokens, r.CompletionTokens, r.CachedTokens) > maxCount {
+		return b, errOutOfRange
 	}
 	start := len(b)
 	b = appendString(append(b, `{"id":`...), r.ID)
@@ -59,7 +61,14 @@ func (e *encoder) append(b []byte, r *Record) ([]byte, error) {
 	b = appendTime(b, `,"start`, r.Start)
 	b = appendTime(b, `,"ttft`, r.TTFT)
 	b = appendTime(b, `,"e2e`, r.E2E)
-	for _, f := range optionals {
+	for i := range optionals {
+		f := &optionals[i]
+		if !f.isSet(r) {
+			continue
+		}
+		if !f.inRange(r) {
+			return b, errOutOfRange
+		}
 		b = f.appendStored(b, r)
 	}
 	b = appendText(b, `,"text":`, r.Text)

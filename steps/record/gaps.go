@@ -15,11 +15,19 @@ func (e *encoder) appendChunks(b []byte, r *Record) ([]byte, error) {
 	}
 	e.gaps = slices.Grow(e.gaps[:0], len(r.Chunks))
 	gaps := e.gaps[:len(r.Chunks)]
-	var last, remainders, latest uint64
+	clear(gaps)
+
+	var previous, last, remainders, latest uint64
 	for i, at := range r.Chunks {
-		micros := uint64(at) / 1000
-		gaps[i], last = int64(micros-last), micros
-		remainders, latest = remainders|(uint64(at)-micros*1000), max(latest, uint64(at))
+		if uint64(at) == previous { // It came in one read with the one before.
+			continue
+		}
+		previous = uint64(at)
+		micros := previous / 1000
+		gaps[i] = int64(micros - last)
+		last = micros
+		remainders |= previous - micros*1000
+		latest = max(latest, previous)
 	}
 	if latest > uint64(maxTime) {
 		return b, errors.New("a chunk's time is negative or out of range")

@@ -92,12 +92,8 @@ func (f optional) column() string {
 	return f.name
 }
 
-// appendStored adds the field to a stored line, if it is set.
-func (f optional) appendStored(b []byte, r *Record) []byte {
-	if !f.isSet(r) {
-		return b
-	}
-
+// appendStored adds a field that is set to a stored line.
+func (f *optional) appendStored(b []byte, r *Record) []byte {
 	b = append(append(b, `,"`...), f.name...)
 	switch v := f.value.(type) {
 	case timeValue:

@@ -61,15 +61,6 @@ func (r *Record) checkChunks() error {
 	return nil
 }
 
-func (r *Record) inRange() bool {
-	for _, f := range optionals {
-		if !f.inRange(r) {
-			return false
-		}
-	}
-	return max(r.Start, r.TTFT, r.E2E) <= maxTime && max(r.PromptTokens, r.CompletionTokens, r.CachedTokens) <= maxCount
-}
-
 func (r *Record) members() int {
 	n := len(r.Tags) + len(r.Answers) + 3*len(r.ToolCalls)
 	for _, a := range r.Answers {

@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/study-tool/study/internal/base/build"
+	_ "github.com/study-tool/study/internal/base/headroom"
 	"github.com/study-tool/study/internal/run/executors/kubernetes/agent"
 	"github.com/study-tool/study/internal/run/worker"
 	"github.com/study-tool/study/internal/ui/progress"

@@ -12,17 +12,14 @@ import (
 	"github.com/study-tool/study/steps/suite"
 )
 
-// largestGuess bounds the room that is set aside on the word of observed.json.
-const largestGuess = 250_000
-
-// roster lists the rows that a step sends, in a few bytes each. Its hashes are
+// roster lists the rows that a step sends, in a few bytes of a temporary file each. Its hashes are
 // seeded at random, so nobody can prepare a collision. It must be closed.
 type roster struct {
 	Plan
 	seeds [2]maphash.Seed
 	// rows is nil where neither a suite nor a subset names them, or where they are all those
 	// of a trace. read says that their prompts and tags are known too.
-	rows []listed
+	rows *listing
 	read bool
 	// whole has the rows themselves if keeps is set, unless they are a trace's.
 	whole rowtable.Table
@@ -31,19 +28,8 @@ type roster struct {
 	// groups holds the number of the group of each value of the tag tier.
 	tier   string
 	groups map[string]string
-	// places is made when a row is first sought out of order, and last is the place
-	// that was found last.
-	places map[[2]uint64]uint32
-	last   int
-}
-
-type listed struct {
-	key [2]uint64
-	// place counts the rows before it, and session the sessions before its own.
-	place, session uint32
-	prompt, tags   uint32
-	// hasOwn says that the row has a tag named as the one that its task would add.
-	hasOwn bool
+	// found is the entry that was looked up last.
+	found listed
 }
 
 func (r *roster) key(id string) [2]uint64 {
@@ -54,19 +40,19 @@ func (r *roster) key(id string) [2]uint64 {
 func (r *roster) knows() bool { return r.rows != nil || r.trace != nil }
 
 // lookUp returns the entry of the row with the given id, or nil if that is not sent. It also
-// returns the row, if it keeps those, which is valid until the next call.
+// returns the row, if it keeps those. Both are valid until the next call.
 func (r *roster) lookUp(id string) (*suite.Row, *listed, error) {
-	entry := r.find(id)
+	entry, err := r.find(id)
 	switch {
 	case entry == nil && r.rows != nil:
-		return nil, nil, nil
+		return nil, nil, err
 	case r.trace != nil:
 		row, place, err := r.trace.find(id)
 		if entry != nil || row == nil {
 			return row, entry, err
 		}
-		made, err := r.list(row, place, place)
-		return row, &made, err
+		r.found, err = r.list(row, place, place)
+		return row, &r.found, err
 	case entry == nil || !r.keeps:
 		return nil, entry, nil
 	}
@@ -75,30 +61,25 @@ func (r *roster) lookUp(id string) (*suite.Row, *listed, error) {
 	return row, entry, err
 }
 
-// find returns nil for an id that is not listed. Records mostly come in the order of
-// the queue, so the row found last and the next are tried before the map, which
-// misses the CPU's cache.
-func (r *roster) find(id string) *listed {
-	key := r.key(id)
-	for place := r.last; place < min(r.last+2, len(r.rows)); place++ {
-		if r.rows[place].key == key {
-			r.last = place
-			return &r.rows[place]
-		}
+// find returns nil for an id that is not listed.
+func (r *roster) find(id string) (_ *listed, err error) {
+	if r.rows == nil {
+		return nil, nil
 	}
 
-	if r.places == nil {
-		r.places = make(map[[2]uint64]uint32, len(r.rows))
-		for _, row := range r.rows {
-			r.places[row.key] = row.place
-		}
+	var found bool
+	if r.found, found, err = r.rows.find(r.key(id), numberIn(id)-1); !found {
+		return nil, err
 	}
-	place, ok := r.places[key]
-	if !ok {
-		return nil
+	return &r.found, nil
+}
+
+// numberIn returns the number that ends an id. A row that was given no id has its own, from 1.
+func numberIn(id string) (n int) {
+	for i, unit := len(id)-1, 1; i >= 0 && id[i]-'0' <= 9 && unit < 1e9; i, unit = i-1, unit*10 {
+		n += int(id[i]-'0') * unit
 	}
-	r.last = int(place)
-	return &r.rows[place]
+	return n
 }
 
 func (r *roster) short(s string) uint32 { return uint32(maphash.String(r.seeds[0], s)) }
@@ -146,10 +127,12 @@ func (r *roster) fill(job *steps.Job, m *plan.Measure, said Plan) error {
 	r.Rows = said.SuiteSize
 	if picker.Chosen != nil {
 		r.Rows = len(picker.IDs)
-		r.rows = []listed{}
+		r.rows = new(listing)
 	}
 	for place, id := range picker.IDs {
-		r.rows = append(r.rows, listed{key: r.key(id), place: uint32(place), session: uint32(place)})
+		if err := r.rows.add(listed{key: r.key(id), session: uint32(place)}); err != nil {
+			return err
+		}
 	}
 	if m.Prompts > 0 {
 		r.Rows = min(r.Rows, m.Prompts)
@@ -157,8 +140,8 @@ func (r *roster) fill(job *steps.Job, m *plan.Measure, said Plan) error {
 	return nil
 }
 
-// walk lists the rows that are sent. said only sizes the list, and says whether there are
-// sessions to keep rows for; if it is wrong about that, the Plan shows it.
+// walk lists the rows that are sent. said only says whether there are sessions
+// to keep rows for; if it is wrong about that, the Plan shows it.
 func (r *roster) walk(job *steps.Job, m *plan.Measure, picker Picker, said Plan) (err error) {
 	r.read = m.Suite.Synthetic == nil
 	r.keeps = m.Score != nil && job.Step.Kind == plan.KindMeasure || said.Sessions > 0 || !r.read && !m.Suite.Synthetic.IsUniform()
@@ -173,7 +156,7 @@ func (r *roster) walk(job *steps.Job, m *plan.Measure, picker Picker, said Plan)
 		picker.Trace = r.trace.TraceCounts
 	}
 	if r.trace == nil || picker.Chosen != nil || m.Prompts > 0 {
-		r.rows = make([]listed, 0, min(max(said.Rows, 0), largestGuess))
+		r.rows = new(listing)
 	}
 	if m.Duration > 0 {
 		picker.LapMark = "#"
@@ -192,7 +175,7 @@ func (r *roster) walk(job *steps.Job, m *plan.Measure, picker Picker, said Plan)
 		}
 
 		entry, err := r.list(row, picker.Rows-1, picker.opened-1)
-		r.rows = append(r.rows, entry)
+		err = errors.Join(err, r.rows.add(entry))
 		if r.keeps && r.trace == nil {
 			return errors.Join(err, r.whole.Add(row))
 		}
@@ -215,6 +198,7 @@ func (r *roster) walk(job *steps.Job, m *plan.Measure, picker Picker, said Plan)
 
 // Close frees the rows.
 func (r *roster) Close() {
+	r.rows.close()
 	r.whole.Close()
 	r.trace.Close()
 }

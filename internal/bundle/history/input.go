@@ -175,15 +175,8 @@ func (v *View) RecordsOf(a *Attempt) record.Set {
 // CheckRecords makes sure that the files of a set are those that were signed,
 // so that no command prints as a bundle's what the bundle does not vouch for.
 func (h *History) CheckRecords(ctx context.Context, set record.Set) error {
-	dirs := []string{set.Scores}
-	for _, f := range set.Folders {
-		dirs = append(dirs, f.Dir)
-	}
 	var names []string
-	for _, a := range h.Attempts {
-		if a.Outcome == nil || !slices.Contains(dirs, h.Abs(a.Path())) {
-			continue
-		}
+	for _, a := range h.holders(set) {
 		entries, err := os.ReadDir(h.Abs(a.Path()))
 		if err != nil {
 			return err
@@ -210,10 +203,8 @@ func (h *History) CheckRecords(ctx context.Context, set record.Set) error {
 
 // RecordFiles returns the signed files that hold a set's records, whether or not they are at hand.
 func (h *History) RecordFiles(set record.Set) (files []attest.File) {
-	for _, a := range h.Attempts {
-		if !slices.ContainsFunc(set.Folders, func(f record.Folder) bool { return f.Dir == h.Abs(a.Path()) }) {
-			continue
-		}
+	set.Scores = ""
+	for _, a := range h.holders(set) {
 		for _, f := range a.Files {
 			if record.IsSegment(path.Base(f.Path)) {
 				files = append(files, f)
@@ -221,4 +212,16 @@ func (h *History) RecordFiles(set record.Set) (files []attest.File) {
 		}
 	}
 	return files
+}
+
+// holders returns the attempts that have ended, and whose folders hold a set's records or its scores.
+func (h *History) holders(set record.Set) (attempts []*Attempt) {
+	for _, a := range h.Attempts {
+		dir := h.Abs(a.Path())
+		holds := dir == set.Scores || slices.ContainsFunc(set.Folders, func(f record.Folder) bool { return f.Dir == dir })
+		if holds && a.Outcome != nil {
+			attempts = append(attempts, a)
+		}
+	}
+	return attempts
 }

@@ -112,12 +112,14 @@ func (s *Serve) IsEndpoint() bool { return s != nil && s.Engine == EngineEndpoin
 func (s *Serve) TakesWeights() bool { return engines[s.Engine].Weights }
 
 // UsualImage returns the default image of the server's engine, for its GPUs.
-func (s *Serve) UsualImage() string {
-	engine := engines[s.Engine]
-	if s.GPUs > 0 {
-		return cmp.Or(engine.GPUImage, engine.Image)
+func (s *Serve) UsualImage() string { return engines[s.Engine].imageFor(s.GPUs > 0) }
+
+// imageFor returns the default image of a server with or without GPUs, or "" if there is none.
+func (e Engine) imageFor(gpus bool) string {
+	if gpus {
+		return cmp.Or(e.GPUImage, e.Image)
 	}
-	return engine.Image
+	return e.Image
 }
 
 // VendorImages returns the default images of the server's engine for other makers' GPUs.

@@ -46,11 +46,9 @@ func serveDefaults(step Draft, _ func(string) Draft) {
 	}
 
 	engine := engines[name]
-	if gpus := step["gpus"]; engine.GPUImage != "" && gpus != nil && gpus != jsontree.Number(0) {
-		step.Fill("image", engine.GPUImage)
-	}
-	if engine.Image != "" {
-		step.Fill("image", engine.Image)
+	gpus := step["gpus"]
+	if image := engine.imageFor(gpus != nil && gpus != jsontree.Number(0)); image != "" {
+		step.Fill("image", image)
 	}
 	if engine.Port != 0 {
 		step.Fill("port", jsontree.Number(float64(engine.Port)))

@@ -9,6 +9,7 @@ function(suite, url=null, engine='llama-server', model=null, gpus=1, concurrency
   local size = { context: max_tokens + 256, slots: concurrency, gpus: gpus, options: options };
   local replies(temperature) = s.measure({
     server: 'model',
+    fresh: 'never',
     suite: suite,
     concurrency: concurrency,
     request: { temperature: temperature, max_tokens: max_tokens },

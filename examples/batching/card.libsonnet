@@ -10,8 +10,8 @@ function(engine, model, attention) {
     context: 4096,
     slots: 32,
     gpus: 1,
-    // These spare a start the sizing of the cache, and two compilations.
-    options: { attention_backend: attention, kv_cache_memory_bytes: 4 * 1024 * 1024 * 1024 },
+    // These spare a start the sizing of the cache, and two compilations. With a size, the share is only what must be free.
+    options: { attention_backend: attention, kv_cache_memory_bytes: 4 * 1024 * 1024 * 1024, gpu_memory_utilization: 0.1 },
     env: { VLLM_USE_FLASHINFER_SAMPLER: 0, VLLM_USE_DEEP_GEMM: 0 },
   }) },
   fresh: 'never',

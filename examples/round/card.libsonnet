@@ -12,8 +12,8 @@ function(engine, model) {
     context: 4096,
     slots: 32,
     gpus: 1,
-    // These spare a start the sizing of the cache, and two compilations.
-    options: { attention_backend: 'FLASH_ATTN', kv_cache_memory_bytes: 4 * 1024 * 1024 * 1024 },
+    // These spare a start the sizing of the cache, and two compilations. With a size, the share is only what must be free.
+    options: { attention_backend: 'FLASH_ATTN', kv_cache_memory_bytes: 4 * 1024 * 1024 * 1024, gpu_memory_utilization: 0.1 },
     env: { VLLM_USE_FLASHINFER_SAMPLER: 0, VLLM_USE_DEEP_GEMM: 0 },
   }),
   // Unless the study is given another, the candidate is the baseline, so the true score is zero.

@@ -13,7 +13,7 @@ import (
 )
 
 // room is about how far a small heap may grow between two collections. A larger one doubles, as usual.
-const room = 32 << 20
+const room = 16 << 20
 
 func init() {
 	if os.Getenv("GOGC") == "" {

@@ -26,9 +26,9 @@ func TestOnlyASmallHeapGetsMoreRoom(t *testing.T) {
 		t.Fatalf("GOGC is %d, want %d", gogc[0].Value.Uint64(), want)
 	}
 
-	await(800)
+	await(400)
 	large := make([]byte, room)
 	await(100)
 	runtime.KeepAlive(large)
-	await(800)
+	await(400)
 }

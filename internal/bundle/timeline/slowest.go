@@ -63,24 +63,30 @@ func (t *Timeline) Outliers(n int) Outliers {
 type usual struct{ first, work, gap, end float64 }
 
 func (t *Timeline) usual() usual {
-	var firsts, works, gaps, ends []float64
+	count := 0
 	for _, s := range t.Spans {
-		for _, q := range s.Requests {
-			if q.Failed {
-				continue
-			}
+		count += len(s.Requests)
+	}
 
-			firsts = append(firsts, q.silentAtFirst())
-			works = append(works, max(q.work, 1))
-			if q.Gap > 0 {
-				gaps = append(gaps, q.Gap)
-			}
-			if !q.EndWithheld {
-				ends = append(ends, q.End)
+	room := make([]float64, 0, count)
+	median := func(of func(*Request) (value float64, has bool)) float64 {
+		values := room
+		for _, s := range t.Spans {
+			for i := range s.Requests {
+				if value, has := of(&s.Requests[i]); has && !s.Requests[i].Failed {
+					values = append(values, value)
+				}
 			}
 		}
+		stats.Sort(values)
+		return stats.Percentile(values, 0.5)
 	}
-	return usual{stats.Median(firsts), stats.Median(works), stats.Median(gaps), stats.Median(ends)}
+	return usual{
+		first: median(func(q *Request) (float64, bool) { return q.silentAtFirst(), true }),
+		work:  median(func(q *Request) (float64, bool) { return max(q.work, 1), true }),
+		gap:   median(func(q *Request) (float64, bool) { return q.Gap, q.Gap > 0 }),
+		end:   median(func(q *Request) (float64, bool) { return q.End, !q.EndWithheld }),
+	}
 }
 
 // judge allows a longer prompt a longer wait, and any wait up to its second token to the first

@@ -73,6 +73,9 @@ const (
 	mostBins       = 100
 )
 
+// mostExpected bounds the room that is set aside on the word of a result.
+const mostExpected = 1 << 20
+
 // Read makes one pass over the records of a result. It returns nil if they have no times.
 func Read(set record.Set, m *result.Measurement) (*Timeline, error) {
 	seconds := result.OrZero(m.Seconds)
@@ -83,6 +86,7 @@ func Read(set record.Set, m *result.Measurement) (*Timeline, error) {
 	bins := min(max(m.Requests/requestsPerBin, fewestBins), mostBins)
 	t := &Timeline{Width: seconds / float64(bins), Counted: true}
 	spans := map[[2]int]*Span{}
+	unplaced := min(m.Requests, mostExpected)
 	set.SkipText = true
 	err := set.Counted(func(r *record.Record) error {
 		if r.Start < 0 || r.E2E < 0 || r.E2E.Seconds() > 2*seconds { // The last is no part of this result.
@@ -92,6 +96,10 @@ func Read(set record.Set, m *result.Measurement) (*Timeline, error) {
 		key := [2]int{r.Repetition, r.Attempt}
 		if spans[key] == nil {
 			spans[key] = &Span{Repetition: r.Repetition, Attempt: r.Attempt, From: math.Inf(1), bins: map[int]*Bin{}}
+			// Growing by steps would take several times the memory.
+			expected := min(unplaced, m.Requests/max(len(m.Repetitions), 1))
+			unplaced -= expected
+			spans[key].Requests = make([]Request, 0, max(expected, 0))
 		}
 		spans[key].add(r, m.Withheld, t.Width)
 		t.Counted = t.Counted && (r.Status != record.OK || r.CompletionTokens >= 0)

@@ -202,7 +202,13 @@ func BenchmarkMemory(b *testing.B) {
 	for _, c := range []struct {
 		requests, streams int
 		flags             string
-	}{{140_000, streams, "-chunks 16"}, {1_400_000, streams, "-chunks 16"}, {4_200_000, streams, "-chunks 16"}, {8192, 4096, "-chunks 32 -gap 100ms"}} {
+	}{
+		{140_000, streams, "-chunks 16"},
+		{1_000_000, streams, "-chunks 16"}, // the most that a report reads
+		{1_400_000, streams, "-chunks 16"},
+		{4_200_000, streams, "-chunks 16"},
+		{8192, 4096, "-chunks 32 -gap 100ms"},
+	} {
 		b.Run(fmt.Sprintf("requests=%d,streams=%d", c.requests, c.streams), func(b *testing.B) {
 			ours(b, mocktest.Start(b, strings.Fields(c.flags)...), c.requests, c.streams)().report(b)
 		})

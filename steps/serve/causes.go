@@ -28,6 +28,11 @@ var commonCauses = []engine.Cause{
 		Text:    "this version does not support the architecture $1",
 		Hint:    "use a newer image",
 	},
+	{ // Before any other library that is missing: the driver's come with a GPU, and are never packed.
+		Pattern: `Found no NVIDIA driver|No CUDA GPUs are available|lib(?:cuda|nvidia-[\w-]+)\.so[.\d]*: cannot open`,
+		Text:    "the engine needs a GPU and sees none",
+		Hint:    "set gpus on the step, or use a build for the CPU",
+	},
 	{
 		Pattern: `error while loading shared libraries: ([^:\s]+)`,
 		Text:    "the library $1 is not in the image",
@@ -62,11 +67,6 @@ var commonCauses = []engine.Cause{
 		Pattern: `Could not find nvcc`,
 		Text:    "FlashInfer compiles code while it runs, and the image has no nvcc",
 		Hint:    "install the CUDA toolkit, which s.pack then brings, or set env.VLLM_USE_FLASHINFER_SAMPLER to '0'",
-	},
-	{
-		Pattern: `Found no NVIDIA driver|No CUDA GPUs are available|libcuda\.so\.1: cannot open`,
-		Text:    "the engine needs a GPU and sees none",
-		Hint:    "set gpus on the step",
 	},
 	{
 		Pattern: `CUDA driver version is insufficient|NVIDIA driver on your system is too old`,

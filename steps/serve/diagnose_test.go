@@ -45,6 +45,8 @@ func TestDiagnose(t *testing.T) {
 			"needs 2.00 GiB more on GPU 0, which has 1.1 GiB of 23.5 GiB free", "lower context"},
 		{"allocating 99.00 MiB on device 0: fine\nallocating 8192.00 MiB on device 0: cudaMalloc failed: out of memory\nalloc_tensor_range: failed to allocate CUDA0 buffer of size 8589934592\n" +
 			"llama_init_from_model: failed to initialize the context: failed to allocate buffer for kv cache\n", "needs 8192.00 MiB of KV cache, which cannot be allocated", "lower context"},
+		{"llama-server: error while loading shared libraries: libcuda.so.1: cannot open shared object file\n", "the engine needs a GPU and sees none", "set gpus"},
+		{"llama-server: error while loading shared libraries: libcudart.so.13: cannot open shared object file\n", "the library libcudart.so.13 is not in the image", "s.pack"},
 		{"Intel oneMKL FATAL ERROR: Cannot load libmkl_avx2.so.2 or libmkl_def.so.2.\n", "the library libmkl_avx2.so.2, which MKL loads late, is not in the image", "s.pack"},
 		{"openai_harmony.HarmonyError: error downloading or loading vocab file: failed to download or load vocab file\n" + generic,
 			"the engine tried to download the vocabulary of gpt-oss, and a server has no network", "TIKTOKEN_ENCODINGS_BASE: '/in/vocab'}"},

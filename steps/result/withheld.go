@@ -1,6 +1,10 @@
 package result
 
-import "slices"
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
 
 // Withheld says that a measurement does not give some figures, and why. Its
 // records keep their times; package figure leaves them out for every reader.
@@ -58,6 +62,22 @@ func (w *Withheld) Covers(figure string, repetition int) bool {
 
 // IsWhole reports whether it bears on every record.
 func (w *Withheld) IsWhole() bool { return len(w.Repetitions) == 0 && w.Only == "" }
+
+// Where names the repetitions that it bears on, as " in repetitions 1, 3", or nothing if that is all of them.
+func (w *Withheld) Where() string {
+	numbers := make([]string, len(w.Repetitions))
+	for i, n := range w.Repetitions {
+		numbers[i] = strconv.Itoa(n)
+	}
+
+	switch len(numbers) {
+	case 0:
+		return ""
+	case 1:
+		return " in repetition " + numbers[0]
+	}
+	return " in repetitions " + strings.Join(numbers, ", ")
+}
 
 // Withholdings is all that a measurement withholds.
 type Withholdings []Withheld

@@ -101,7 +101,7 @@ func (ms measurements) withheld() *page.Table {
 	t := &page.Table{Title: "Withheld figures", Head: []string{"Step", "Figures", "Why"}}
 	for _, m := range ms {
 		for _, w := range m.Withheld {
-			t.Add(m.head(), plain(strings.Join(w.Figures, ", ")), why(w.Reason))
+			t.Add(m.head(), plain(strings.Join(w.Figures, ", ")+w.Where()), why(w.Reason))
 		}
 	}
 	return t

@@ -99,7 +99,7 @@ func (s *screen) read(id string) error {
 	for _, m := range methods {
 		summary, ok := m.Value.(*result.Summary)
 		if !ok {
-			s.lines = append(s.lines, []string{m.Key, sentence(m)})
+			s.lines = append(s.lines, []string{s.label(id, m.Key), sentence(m)})
 			continue
 		}
 
@@ -113,6 +113,16 @@ func (s *screen) read(id string) error {
 		s.addUnused(run.Attempt)
 	}
 	return nil
+}
+
+// label names a method by its key, and by its step too where another analysis has that key.
+func (s *screen) label(id, key string) string {
+	for other, step := range s.view.Plan.Steps {
+		if analysis := step.Analyze(); other != id && analysis != nil && analysis.Methods[key] != nil {
+			return id + "." + key
+		}
+	}
+	return key
 }
 
 // addUnused lists an attempt that does not count, once.

@@ -74,3 +74,17 @@ func TestAMatrixKeepsEachFigureUnderItsColumn(t *testing.T) {
 		}
 	}
 }
+
+func TestAFigureThatSomeRepetitionsGiveIsWithheldOnlyInTheOthers(t *testing.T) {
+	for want, repetitions := range map[string][]int{
+		"ttft_ms withheld: why":                     nil,
+		"ttft_ms withheld in repetition 3: why":     {3},
+		"ttft_ms withheld in repetitions 1, 3: why": {1, 3},
+	} {
+		var s screen
+		s.addWithheld("step", result.Withholdings{{Figures: []string{"ttft_ms"}, Repetitions: repetitions, Reason: result.Sentence("why")}})
+		if got := s.notes[0][1]; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -86,7 +86,7 @@ func (s *screen) addWithheld(id string, withheld result.Withholdings) {
 	for _, w := range withheld {
 		names := slices.DeleteFunc(slices.Clone(shown), func(name string) bool { return !slices.Contains(w.Figures, name) })
 		if len(names) > 0 {
-			s.notes = append(s.notes, []string{id, strings.Join(names, ", ") + " withheld: " + w.Reason.String()})
+			s.notes = append(s.notes, []string{id, strings.Join(names, ", ") + " withheld" + w.Where() + ": " + w.Reason.String()})
 		}
 	}
 }

@@ -46,15 +46,23 @@ func Text(value json.RawMessage) string {
 
 // message is one of the chat API's, or an item of the Responses API's input.
 type message struct {
-	Role, Type, Name, Arguments string
-	Content, Output             jsontext.Value
-	Calls                       []struct {
-		Function struct{ Name, Arguments string }
+	call
+	Role    string         `json:"role"`
+	Type    string         `json:"type"`
+	Content jsontext.Value `json:"content"`
+	Output  jsontext.Value `json:"output"`
+	Calls   []struct {
+		Function call `json:"function"`
 	} `json:"tool_calls"`
 }
 
-// lenient reads what encoding/json does, several times faster.
-var lenient = jsonv2.JoinOptions(jsonv2.MatchCaseInsensitiveNames(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+type call struct {
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+}
+
+// lenient reads what a server would. Names match exactly, so that no other member can pose as the content.
+var lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // Messages reads a request's prompt. What is no list of messages, such as a text
 // or a list of token ids, is one message with no role.
@@ -80,7 +88,10 @@ func Messages(prompt json.RawMessage) []steps.Message {
 
 // content reads a text or a list of parts. A part with no text, such as an image, is named by its type.
 func content(value []byte) string {
-	var parts []struct{ Type, Text string }
+	var parts []struct {
+		Type string `json:"type"`
+		Text string `json:"text"`
+	}
 	if len(value) == 0 || value[0] != '[' || jsonv2.Unmarshal(value, &parts, lenient) != nil {
 		return Text(value)
 	}

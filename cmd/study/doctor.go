@@ -12,6 +12,7 @@ import (
 	"github.com/study-tool/study/internal/app/doctor"
 	"github.com/study-tool/study/internal/base/dirs"
 	"github.com/study-tool/study/internal/base/fault"
+	"github.com/study-tool/study/internal/base/temp"
 	"github.com/study-tool/study/internal/base/text"
 	"github.com/study-tool/study/internal/run/executors/kubernetes"
 	"github.com/study-tool/study/internal/ui/progress"
@@ -80,7 +81,7 @@ func examineCluster(c *cli.Context, found func(name, detail string, err error)) 
 	if err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp("", "study-doctor-")
+	dir, err := temp.Dir("doctor")
 	if err != nil {
 		return err
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/study-tool/study/internal/app/reproduce"
 	"github.com/study-tool/study/internal/base/fault"
 	"github.com/study-tool/study/internal/base/progress"
+	"github.com/study-tool/study/internal/base/temp"
 	"github.com/study-tool/study/internal/bundle/history"
 	"github.com/study-tool/study/internal/bundle/verify"
 	"github.com/study-tool/study/internal/run/prepare"
@@ -65,9 +66,9 @@ const maxSeed = 1 << 53
 // New draws the samples of a bundle that is authentic, and finds what forcing them takes.
 func New(ctx context.Context, original *verify.Report, opts Options) (_ *Audit, err error) {
 	a := &Audit{Options: opts, original: original}
-	a.scratch, err = os.MkdirTemp("", "study-audit-")
+	a.scratch, err = temp.Dir("audit")
 	if err != nil {
-		return nil, fault.New(fault.Machine, "%w", err).WithHint("set TMPDIR to a folder that you can write")
+		return nil, err
 	}
 	defer func() {
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/study-tool/study/dsl/plan"
 	"github.com/study-tool/study/internal/base/fault"
+	"github.com/study-tool/study/internal/base/temp"
 	"github.com/study-tool/study/steps"
 	"github.com/study-tool/study/steps/suite"
 )
@@ -17,9 +18,9 @@ import (
 // inScratch returns a new folder, for the study's lock. The file that the study sends is linked
 // there under its base name, so that the plan does not say where on this machine it lies.
 func (s *Study) inScratch() (dir string, err error) {
-	dir, err = os.MkdirTemp("", "study-bench-")
+	dir, err = temp.Dir("bench")
 	if err != nil {
-		return "", fault.New(fault.Machine, "%w", err).WithHint("set TMPDIR to a folder that you can write")
+		return "", err
 	}
 	if s.File() == "" {
 		return dir, nil

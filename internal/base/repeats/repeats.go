@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"os"
+
+	"github.com/study-tool/study/internal/base/temp"
 )
 
 const (
@@ -45,12 +47,11 @@ func (k *Log) Add(id string, repetition, position int) error {
 		return nil
 	}
 	if k.file == nil {
-		f, err := os.CreateTemp("", "study-keys-*")
+		f, err := temp.File("keys")
 		if err != nil {
 			return err
 		}
 		k.file = f
-		_ = os.Remove(f.Name()) // It lives while open, and a kill leaves nothing.
 	}
 	k.buckets[n] = b[:0]
 	k.spilled[n] = append(k.spilled[n], k.size)

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"io"
 	"os"
+
+	"github.com/study-tool/study/internal/base/temp"
 )
 
 // inMemory is how much a Buffer gathers before it writes to its file.
@@ -26,11 +28,10 @@ func (b *Buffer) Write(p []byte) (int, error) {
 	}
 
 	if b.file == nil {
-		f, err := os.CreateTemp("", "study-spill-*")
+		f, err := temp.File("spill")
 		if err != nil {
 			return 0, err
 		}
-		_ = os.Remove(f.Name()) // It lives while open, and a kill leaves nothing.
 		b.file = f
 	}
 	if _, err := b.file.Write(b.tail); err != nil {

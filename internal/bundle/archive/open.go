@@ -16,6 +16,7 @@ import (
 	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/internal/base/dirs"
 	"github.com/study-tool/study/internal/base/fault"
+	"github.com/study-tool/study/internal/base/temp"
 	"github.com/study-tool/study/internal/base/text"
 )
 
@@ -96,7 +97,7 @@ func scratch(ctx context.Context) (dir string, remove func(), err error) {
 	if stage, err := dirs.NewStage(ctx, filepath.Join(dirs.Cache(), "bundles")); err == nil {
 		return stage.Dir, func() { _ = stage.Close() }, nil
 	}
-	dir, err = os.MkdirTemp("", "study-bundle-")
+	dir, err = temp.Dir("bundle")
 	return dir, func() { _ = os.RemoveAll(dir) }, err
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/study-tool/study/dsl/plan"
 	"github.com/study-tool/study/internal/base/fault"
 	"github.com/study-tool/study/internal/base/hash"
+	"github.com/study-tool/study/internal/base/temp"
 	"github.com/study-tool/study/steps"
 	"github.com/study-tool/study/steps/record"
 )
@@ -162,7 +163,7 @@ func (c *corrector) readable(job *steps.Job) bool {
 
 func (c *corrector) folderFor(a *Attempt) (dir string, err error) {
 	if c.today.root == "" {
-		c.today.root, err = os.MkdirTemp("", "study-corrected-")
+		c.today.root, err = temp.Dir("corrected")
 		if err != nil {
 			return "", err
 		}

@@ -13,6 +13,8 @@ import (
 
 	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/dsl/plan"
+	"github.com/study-tool/study/internal/base/fault"
+	"github.com/study-tool/study/internal/base/temp"
 	"github.com/study-tool/study/internal/bundle/history"
 	"github.com/study-tool/study/steps"
 	"github.com/study-tool/study/steps/record"
@@ -57,6 +59,9 @@ func (v *verifier) recompute(ctx context.Context) error {
 	}
 
 	for _, j := range v.jobs {
+		if errors.Is(j.err, temp.ErrUnusable) || fault.DiskFull(j.err) {
+			return j.err // It says nothing about the bundle.
+		}
 		if j.out != nil {
 			v.compare(j)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/study-tool/study/dsl/plan"
 	"github.com/study-tool/study/dsl/plan/identity"
 	"github.com/study-tool/study/internal/base/fault"
+	"github.com/study-tool/study/internal/base/temp"
 	"github.com/study-tool/study/steps"
 	"github.com/study-tool/study/steps/result"
 )
@@ -93,7 +94,7 @@ func (n *Node) Conditions(ctx context.Context, p *plan.Plan, id string) (Conditi
 		}
 		return c, err
 	}
-	dir, err := os.MkdirTemp("", "study-endpoint-")
+	dir, err := temp.Dir("endpoint")
 	if err != nil {
 		return nil, err
 	}

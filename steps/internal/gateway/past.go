@@ -10,6 +10,7 @@ import (
 
 	"github.com/klauspost/compress/snappy"
 
+	"github.com/study-tool/study/internal/base/temp"
 	"github.com/study-tool/study/steps"
 	"github.com/study-tool/study/steps/internal/derive/calls"
 	"github.com/study-tool/study/steps/record"
@@ -113,7 +114,7 @@ func (p *past) add(c *calls.Call) (err error) {
 
 func (p *past) write(data []byte) (_ extent, err error) {
 	if p.file == nil {
-		p.file, err = os.CreateTemp("", "study-calls-")
+		p.file, err = temp.File("calls")
 		if err != nil {
 			return extent{}, err
 		}
@@ -162,6 +163,5 @@ func (p *past) unasked() (ids []string, asked int) {
 func (p *past) close() {
 	if p.file != nil {
 		p.file.Close()
-		os.Remove(p.file.Name())
 	}
 }

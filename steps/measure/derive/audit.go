@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/study-tool/study/internal/base/temp"
 	"github.com/study-tool/study/steps"
 	"github.com/study-tool/study/steps/internal/derive/workload"
 	"github.com/study-tool/study/steps/record"
@@ -77,7 +78,7 @@ func auditImport(ctx context.Context, job *steps.Job) error {
 func holdToImport(ctx context.Context, job *steps.Job, file record.File) error {
 	again := *job
 	var err error
-	if again.Dir, err = os.MkdirTemp("", "study-import-"); err != nil {
+	if again.Dir, err = temp.Dir("import"); err != nil {
 		return err
 	}
 	defer os.RemoveAll(again.Dir)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/study-tool/study/internal/base/temp"
 	"github.com/study-tool/study/steps/suite"
 )
 
@@ -88,11 +89,10 @@ type diskTable struct {
 
 func newDiskTable() (*diskTable, error) {
 	d := &diskTable{seed: maphash.MakeSeed()}
-	f, err := os.CreateTemp("", "study-rows-*")
+	f, err := temp.File("rows")
 	if err != nil {
 		return nil, err
 	}
-	_ = os.Remove(f.Name()) // It lives while open, and a kill leaves nothing.
 	d.file, d.out = f, bufio.NewWriterSize(f, 64<<10)
 	return d, nil
 }

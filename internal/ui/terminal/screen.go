@@ -56,6 +56,7 @@ func screenOf(view *history.View) (*screen, [][]string, error) {
 		}
 	}
 
+	s.nameSharedKeys()
 	table, err := s.measurements()
 	return s, table, err
 }
@@ -66,6 +67,7 @@ type screen struct {
 	notes     [][]string
 	matrices  [][][]string
 	lines     [][]string
+	methods   []methodLine
 	unused    [][]string
 }
 
@@ -99,7 +101,8 @@ func (s *screen) read(id string) error {
 	for _, m := range methods {
 		summary, ok := m.Value.(*result.Summary)
 		if !ok {
-			s.lines = append(s.lines, []string{s.label(id, m.Key), sentence(m)})
+			s.methods = append(s.methods, methodLine{step: id, key: m.Key, line: len(s.lines)})
+			s.lines = append(s.lines, []string{m.Key, sentence(m)})
 			continue
 		}
 
@@ -115,14 +118,23 @@ func (s *screen) read(id string) error {
 	return nil
 }
 
-// label names a method by its key, and by its step too where another analysis has that key.
-func (s *screen) label(id, key string) string {
-	for other, step := range s.view.Plan.Steps {
-		if analysis := step.Analyze(); other != id && analysis != nil && analysis.Methods[key] != nil {
-			return id + "." + key
+// methodLine says which of a screen's lines is a method's.
+type methodLine struct {
+	step, key string
+	line      int
+}
+
+// nameSharedKeys names a method by its step too, where another analysis has the same key.
+func (s *screen) nameSharedKeys() {
+	uses := map[string]int{}
+	for _, m := range s.methods {
+		uses[m.key]++
+	}
+	for _, m := range s.methods {
+		if uses[m.key] > 1 {
+			s.lines[m.line][0] = m.step + "." + m.key
 		}
 	}
-	return key
 }
 
 // addUnused lists an attempt that does not count, once.

@@ -6,6 +6,7 @@ import (
 	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/internal/bundle/sample"
 	"github.com/study-tool/study/steps/record"
+	"github.com/study-tool/study/steps/result"
 )
 
 const (
@@ -23,12 +24,7 @@ func (b *builder) hasRecords(id string) bool {
 }
 
 // requests is how many records the step's figures rest on.
-func (m *measurement) requests() int {
-	if m.Requests == nil {
-		return 0
-	}
-	return *m.Requests
-}
+func (m *measurement) requests() int { return result.OrZero(m.Requests) }
 
 // recordsOf makes sure that a step's records are those that were signed. As many as there is
 // room for are then read once, for all sections.

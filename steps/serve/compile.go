@@ -14,8 +14,9 @@ func Compiles(s *plan.Serve) bool {
 	return s.GPUs > 0 || steps.TraitsOf(s.Engine).Compiles
 }
 
-// CacheEnv returns the variables that put compilers' caches under dir. vLLM, SGLang, Triton,
-// FlashInfer, DeepGEMM, TileLang and CUDA go by the first three; the last two would use /tmp.
+// CacheEnv returns the variables that put compilers' caches under dir. vLLM, SGLang,
+// FlashInfer, DeepGEMM, TileLang and CUDA go by the first three; Inductor and CuTe would use /tmp.
+// Inductor moves Triton's cache, if it is not named, only on a start that compiles: the next would miss it.
 // vLLM hashes some of these paths, so dir must be the same at each start.
 func CacheEnv(dir string) map[string]string {
 	return map[string]string{
@@ -24,6 +25,7 @@ func CacheEnv(dir string) map[string]string {
 		"XDG_CONFIG_HOME":         dir + "/.config",
 		"TORCHINDUCTOR_CACHE_DIR": dir + "/.cache/inductor",
 		"CUTE_DSL_CACHE_DIR":      dir + "/.cache/cute",
+		"TRITON_CACHE_DIR":        dir + "/.cache/triton",
 	}
 }
 

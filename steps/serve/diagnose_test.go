@@ -15,6 +15,7 @@ func TestDiagnose(t *testing.T) {
 	generic := strings.Repeat("  File \"core.py\", line 1, in run\n", 5000) + "RuntimeError: Engine core initialization failed. See root cause above.\n"
 	const ulimit = "(APIServer pid=1) WARNING 12-25 20:48:16 [system_utils.py:255] This can cause fd limit errors like `OSError: [Errno 24] Too many open files`.\n"
 	const core = "(EngineCore pid=27) ERROR 12-25 20:48:57 [core.py:1510] "
+	const llamaExits = "0.00.402.141 E cmn  common_init_: failed to create context\n0.00.403.149 E srv  server_run_i: exiting due to model loading error\n"
 	for _, tt := range []struct{ log, cause, hint string }{
 		{ulimit + core + "KeyError: 'rope'\n" + generic, "KeyError: 'rope'", "log"},
 		{"WARNING 12-25 Failed to import: libcuda.so.1: cannot open\na.py:3: UserWarning: ImportError: x\nKeyError: 'rope'\n", "KeyError: 'rope'", "log"},
@@ -45,6 +46,8 @@ func TestDiagnose(t *testing.T) {
 			"needs 2.00 GiB more on GPU 0, which has 1.1 GiB of 23.5 GiB free", "lower context"},
 		{"allocating 99.00 MiB on device 0: fine\nallocating 8192.00 MiB on device 0: cudaMalloc failed: out of memory\nalloc_tensor_range: failed to allocate CUDA0 buffer of size 8589934592\n" +
 			"llama_init_from_model: failed to initialize the context: failed to allocate buffer for kv cache\n", "needs 8192.00 MiB of KV cache, which cannot be allocated", "lower context"},
+		{"0.00.402.117 E llama_init_from_model: quantized V cache requires flash_attn to be enabled\n" + llamaExits, "a quantized V cache needs flash attention", "cache_type_v"},
+		{"0.00.133.578 I srv loading\n0.00.402.117 E llama_init_from_model: no such rope\n" + llamaExits, "the model did not load: llama_init_from_model: no such rope", "log"},
 		{"llama-server: error while loading shared libraries: libcuda.so.1: cannot open shared object file\n", "the engine needs a GPU and sees none", "set gpus"},
 		{"llama-server: error while loading shared libraries: libcudart.so.13: cannot open shared object file\n", "the library libcudart.so.13 is not in the image", "s.pack"},
 		{"Intel oneMKL FATAL ERROR: Cannot load libmkl_avx2.so.2 or libmkl_def.so.2.\n", "the library libmkl_avx2.so.2, which MKL loads late, is not in the image", "s.pack"},

@@ -89,7 +89,7 @@ var causes = []engine.Cause{
 		Hint:    "lower context or slots, use smaller weights, or add gpus",
 	},
 	{
-		Pattern: `V cache quantization requires flash_attn`,
+		Pattern: `(?:V cache quantization|quantized V cache) requires flash_attn`,
 		Text:    "a quantized V cache needs flash attention",
 		Hint:    "set options.flash_attn, or remove options.cache_type_v",
 	},
@@ -97,5 +97,10 @@ var causes = []engine.Cause{
 		Pattern: `error loading model: (.*)`,
 		Text:    "the model did not load: $1",
 		Hint:    "check that this build of llama.cpp supports the file",
+	},
+	{ // Each caller adds an error of its own, so the first is the nearest to the cause.
+		Pattern: `(?m)^[\d.]+ E (.+)(?s:.*)exiting due to model loading error`,
+		Text:    "the model did not load: $1",
+		Hint:    "the server's log has the rest",
 	},
 }

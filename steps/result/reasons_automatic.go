@@ -14,7 +14,7 @@ var (
 	GPUUnused   = Define("gpu_unused", "gpus is %d, but the memory of its cards never rose")
 	GPUIdle     = Define("gpu_idle", "gpus is %d, but the server only held %.0f MiB of its cards, and left them idle")
 	GPUUnproven = Define("gpu_unproven", "gpus is %d, but its cards could not be read, so nothing shows that the server used them")
-	GPUShared   = Define("gpu_shared", "%d other process(es) computed on the server's GPU, so its readings do not show what the server did there")
+	GPUShared   = Define("gpu_shared", "%d other process(es) computed on the server's GPU, and may have slowed it")
 	GPUBrief    = Define("gpu_brief", "the server took %.0f MiB of GPU memory, but was under load too briefly to be seen computing there")
 
 	ClocksHeld   = Define("clocks_held", "the GPU averaged %.0f MHz, reached %.0f °C, and was at its power cap in %P of the readings")

@@ -30,7 +30,7 @@ func loadedShare(o result.Occupancy) float64 {
 	return min(1, result.OrZero(o.Mean)/float64(max(1, result.OrZero(o.Peak))))
 }
 
-// checkUse confirms that the server computed on a card. A card whose idle memory is unknown
+// checkUse confirms that the server computed on a card, and alone. A card whose idle memory is unknown
 // is taken to have been empty, which can only help it pass. loaded is the [loadedShare].
 func (c cards) checkUse(gpus int, starts []result.GPUStart, loaded float64) result.CheckVerdict {
 	var rise, busy, everBusy, integratedBusy gauge
@@ -70,7 +70,7 @@ func (c cards) checkUse(gpus int, starts []result.GPUStart, loaded float64) resu
 	case holds && underLoad >= idleReadings && result.OrZero(busy.max) < idlePercent*loaded:
 		v.Fail(result.GPUIdle.With(gpus, taken))
 	case holds && others > 0:
-		v.Inconclusive(result.GPUShared.With(others))
+		v.Fail(result.GPUShared.With(others))
 	case holds && everBusy.max != nil && *everBusy.max == 0:
 		v.Inconclusive(result.GPUBrief.With(taken))
 	case holds:

@@ -54,7 +54,7 @@ func TestGPUMustBeUsed(t *testing.T) {
 			return telemetry.GPUReading{MemoryMiB: c.most, Utilization: c.busy, Others: c.others}
 		})
 		v := read.checkUse(1, []result.GPUStart{{Device: c.device, IdleMiB: c.idle, ReadyMiB: c.ready}}, c.loaded)
-		failed := c.want == result.GPUUnused || c.want == result.GPUIdle
+		failed := c.want == result.GPUUnused || c.want == result.GPUIdle || c.want == result.GPUShared
 		if v.Detail.Code != c.want || (v.Status == result.CheckFail) != failed {
 			t.Errorf("%s: %s, %s", name, v.Status, v.Detail)
 		}

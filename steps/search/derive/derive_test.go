@@ -2,6 +2,9 @@ package derive
 
 import (
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,6 +42,8 @@ type lab struct {
 	means   result.CacheMeans
 	// meddle may change each record before the referee sees it.
 	meddle func(*Trial, *record.Record, *workload.Span)
+	// readings are those of the server's GPU.
+	readings []byte
 }
 
 func newLab(t *testing.T, vary string, low, high float64) *lab {
@@ -66,7 +71,7 @@ func (l *lab) store() {
 		l.must(w.Write(&l.records[i]))
 	}
 	observed := workload.Observed{Plan: workload.Plan{SuiteSize: labRows, Rows: labRows, LapMark: "#"}, CacheMeans: l.means, Spans: l.spans}
-	l.must(errors.Join(w.Close(), observed.Write(l.job.Dir)))
+	l.must(errors.Join(w.Close(), observed.Write(l.job.Dir), os.WriteFile(filepath.Join(l.job.Dir, steps.GPUFile), l.readings, 0o644)))
 }
 
 // play runs the search to its end, or for so many trials.
@@ -180,6 +185,36 @@ func TestASearchSaysWhyItHasNoSureAnswer(t *testing.T) {
 		l := newLab(t, plan.VaryConcurrency, 1, 16)
 		l.means = result.CacheUnguarded
 		l.play(MaxTrials).result().Has(want{"outcome": "unjudged", "best": nil, "reason": contains("synthetic")})
+	})
+}
+
+func TestAnotherProcessOnTheGPUSetsNoLimit(t *testing.T) {
+	// In the trials that it shares, the other process makes every first token late.
+	search := func(shares func(trial int) bool) derivetest.Result {
+		l := newLab(t, plan.VaryConcurrency, 1, 16)
+		l.job.Step.Searches().SLO.TTFT["p99"] = 60
+		l.job.Served = &plan.Serve{Container: plan.Container{GPUs: 1}}
+		l.meddle = func(trial *Trial, r *record.Record, span *workload.Span) {
+			others := 0
+			if shares(trial.Number()) {
+				others = 1
+				r.TTFT += 20 * ms
+				r.Chunks[0] = r.TTFT
+			}
+			if span.GPUBytes[1] == 0 {
+				span.GPUBytes[0] = int64(len(l.readings))
+				l.readings = fmt.Appendf(l.readings, `{"device":"nvidia.com/gpu=0","memory_mib":9000,"utilization":90,"others":%d}`+"\n", others)
+				span.GPUBytes[1] = int64(len(l.readings))
+			}
+		}
+		return l.play(MaxTrials).result()
+	}
+
+	search(func(trial int) bool { return trial == 6 }).Has(want{
+		"outcome": "found", "best": 5, "fails_at": 6, "trials/5/load": 5, "trials/5/verdict": "unjudged",
+	})
+	search(func(trial int) bool { return trial > 2 }).Has(want{
+		"outcome": "unjudged", "best": nil, "fails_at": nil, "reason": contains("1 other process(es) computed"),
 	})
 }
 

@@ -43,6 +43,10 @@ func judge(t *Trial, s *sent, audit bool) (result.SearchTrial, error) {
 	}
 
 	out.Verdict, out.Reason = j.verdict()
+	if shared := j.sharedGPU(); out.Verdict == result.TrialFailed && !shared.IsZero() {
+		out.Verdict = result.TrialUnjudged
+		out.Reason = result.Join(out.Reason, shared)
+	}
 	out.EndedEarly = !s.hopeless.IsZero() && s.lastSend < t.duration()*9/10
 	out.Seconds = j.measured.Seconds
 	out.RequestsPerS = j.measured.RequestsPerS
@@ -106,6 +110,16 @@ func (j judged) verdict() (result.TrialVerdict, result.Reason) {
 		return result.TrialShort, why
 	}
 	return result.TrialUnjudged, why
+}
+
+// sharedGPU says that another process may have slowed the server. A trial that held all the same stands.
+func (j judged) sharedGPU() result.Reason {
+	for _, check := range j.measured.Checks {
+		if check.Detail.Has(result.GPUShared) {
+			return check.Detail
+		}
+	}
+	return result.Reason{}
 }
 
 // whyFailed names the limits that were broken and, if requests failed, their commonest error.

@@ -86,7 +86,7 @@ var EnergyFigures = []string{"gpu_joules_per_token"}
 
 // Why a measurement on GPUs gives no energy.
 var (
-	EnergyBrief        = Define("energy_brief", "a steady window of %.2g s is too short to measure energy, which takes %d s; send more requests")
+	EnergyBrief        = Define("energy_brief", "a steady window of %.3g s is too short to measure energy, which takes %d s; send more requests")
 	EnergyShared       = Define("energy_shared", "%d other process(es) computed on the server's GPU, and their energy cannot be told from its own")
 	EnergyOtherClients = Define("energy_other_clients", "the server also worked for other clients, and their energy cannot be told from this load's")
 	EnergyUnread       = Define("energy_unread", "the GPUs' energy was not read through the steady window")

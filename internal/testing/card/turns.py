@@ -36,6 +36,7 @@ class Load:
 @dataclasses.dataclass
 class Figures:
     output_tok_s: float
+    ttft_least_ms: float
     ttft_mean_ms: float
     ttft_median_ms: float
     tpot_mean_ms: float
@@ -50,7 +51,7 @@ def ours(root: str, load: Load) -> Figures:
         results = json.loads(subprocess.check_output([*command, "--dir", folder]))["results"]
     got = results["figures"]["all"]["load"]
     ttft, tpot = got["ttft_ms"], got["tpot_ms"]
-    return Figures(results["load"]["pass_tok_s"], ttft["mean"], ttft["median"], tpot["mean"], tpot["median"])
+    return Figures(results["load"]["pass_tok_s"], ttft["min"], ttft["mean"], ttft["median"], tpot["mean"], tpot["median"])
 
 
 def theirs(root: str, load: Load, tokenizer: str) -> Figures:
@@ -63,10 +64,11 @@ def theirs(root: str, load: Load, tokenizer: str) -> Figures:
         "random-input-len": load.input_tokens, "random-output-len": load.output_tokens,
     }
     with contextlib.redirect_stdout(io.StringIO()):
-        got = serve.main(parser.parse_args(["--disable-tqdm", *(f"--{name}={value}" for name, value in flags.items())]))
+        got = serve.main(parser.parse_args(["--disable-tqdm", "--save-detailed", *(f"--{name}={value}" for name, value in flags.items())]))
     if got["completed"] != load.requests:
         raise SystemExit(f"vllm bench serve got {got['completed']} of {load.requests} replies")
-    return Figures(*(got[key] for key in ["output_throughput", "mean_ttft_ms", "median_ttft_ms", "mean_tpot_ms", "median_tpot_ms"]))
+    times = (got[key] for key in ["mean_ttft_ms", "median_ttft_ms", "mean_tpot_ms", "median_tpot_ms"])
+    return Figures(got["output_throughput"], 1000 * min(got["ttfts"]), *times)
 
 
 def first_tokens(root: str) -> tuple[float, float]:

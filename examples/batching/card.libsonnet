@@ -3,7 +3,6 @@
 local s = import 'study.libsonnet';
 
 function(engine, model, attention) {
-  // examples/round has the same server, and so shares its compiled kernels.
   models: { a: s.vllm({
     image: s.pack({ venv: engine }),
     model: s.dir(model),

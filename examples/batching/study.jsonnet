@@ -18,10 +18,11 @@ local full(attention) = {
 
 // engine is a virtual environment with vLLM, for the profile in card.libsonnet. Every
 // server gets the same attention, so that the invariant one differs in its mode alone.
+// It is Triton's by default, since on an H100 FlashAttention 3 is not invariant even in that mode.
 function(small=false, engine=null, model=null, suite=ifeval, attention=null)
   assert small || (engine == null) == (model == null) : 'give engine and model together, or edit models for the full profile';
   assert !small || engine == null : 'give small or engine, not both';
-  local backend = if attention == null then 'FLASH_ATTN' else attention;
+  local backend = if attention == null then 'TRITON_ATTN' else attention;
   local p =
     if small then (import 'small.libsonnet')(model, attention)
     else if engine != null then full(backend) + (import 'card.libsonnet')(engine, model, backend)

@@ -5,7 +5,6 @@ local s = import 'study.libsonnet';
 function(engine, model) {
   weights: null,
   python: self.server.image,
-  // examples/batching has the same server, and so shares its compiled kernels.
   server: s.vllm({
     image: s.pack({ venv: engine }),
     model: s.dir(model),

@@ -8,7 +8,7 @@ peers:
 	internal/testing/benchmarks/install-peers.sh $(CURDIR)/.tools/peers $(PEERS)
 
 bench: peers
-	$(BENCH) ./internal/testing/benchmarks -bench 'Client|Memory|Agreement' -benchtime 1x
+	$(BENCH) ./internal/testing/benchmarks -bench 'Client|BenchmarkMemory|Agreement' -benchtime 1x
 	$(BENCH) ./internal/testing/benchmarks -bench 'Step|Recheck' -benchtime 7x
 	$(BENCH) ./steps/openai -bench GapError -benchtime 3x
 	$(BENCH) ./steps/internal/gateway -bench .
@@ -16,8 +16,9 @@ bench: peers
 
 # Each runs in a process of its own, whose peak memory it reports. The first needs traces/ in $STUDY_TEST_DATA.
 bench-workloads:
-	for name in TraceLateness 'TraceMemory/rows=100000$$' 'TraceMemory/rows=1000000$$' OpenSessions; do \
+	for name in TraceLateness OpenSessions; do \
 		$(BENCH) ./steps/measure -bench "$$name" -benchtime 1x || exit 1; done
+	$(BENCH) ./internal/testing/benchmarks -bench TraceMemory -benchtime 1x
 	$(BENCH) ./internal/testing/benchmarks -bench Overhead -benchtime 9x
 
 # It mostly waits, for about 8 minutes.

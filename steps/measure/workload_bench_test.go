@@ -1,9 +1,7 @@
 package measure
 
 import (
-	"bufio"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -49,38 +47,6 @@ func BenchmarkTraceLateness(b *testing.B) {
 		b.ReportMetric(*measured.Client.LateP99MS, "late-p99-ms")
 		b.ReportMetric(*measured.Client.LateMaxMS, "late-max-ms")
 		b.ReportMetric(100**measured.CachedShare, "cached-%")
-	}
-}
-
-// BenchmarkTraceMemory reports the peak resident size of the process so far, so each case is best run by itself.
-func BenchmarkTraceMemory(b *testing.B) {
-	for _, rows := range []int{100_000, 1_000_000} {
-		b.Run(fmt.Sprint("rows=", rows), func(b *testing.B) {
-			url := mocktest.Start(b)
-			for b.Loop() {
-				job := jobOfFile(b, url, "", plan.Suite{Trace: &plan.Trace{Speed: 1, BlockTokens: 16}}, plan.Measure{Concurrency: benchStreams})
-				writeTrace(b, job.Suite, rows)
-				b.ReportMetric(mocktest.CPUOf(func() { observeAndAudit(b, job) }), "cpu-s")
-			}
-			reportPeak(b)
-		})
-	}
-}
-
-// writeTrace writes one of 20,000 rows a second, each with a block that all share, one that eight do, and two of its own.
-func writeTrace(b *testing.B, path string, rows int) {
-	f, err := os.Create(path)
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer f.Close()
-
-	out := bufio.NewWriter(f)
-	for i := range rows {
-		fmt.Fprintf(out, `{"time_us":%d,"input_tokens":64,"output_tokens":4,"hash_ids":[0,"g%d","a%d","b%[3]d"]}`+"\n", 50*i, i/8, i)
-	}
-	if err := out.Flush(); err != nil {
-		b.Fatal(err)
 	}
 }
 

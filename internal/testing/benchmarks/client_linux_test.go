@@ -45,7 +45,7 @@ func drainOf(url string, bodies ...string) mocktest.Drain {
 const load = `local s = import 'study.libsonnet';
 function(url, streams) s.study({ name: 'load', steps: {
   model: s.endpoint(url),
-  load: s.measure({ server: 'model', suite: 'rows.jsonl', concurrency: streams }),
+  load: s.measure({ server: 'model', suite: %s, concurrency: streams }),
 } })`
 
 // ours returns the cost of a whole signed run of n requests, key and all.
@@ -55,8 +55,12 @@ func ours(b *testing.B, url string, n, streams int) func() cost {
 
 // oursInTurns is [ours] where the requests are sessions of so many turns.
 func oursInTurns(b *testing.B, url string, n, turns, streams int) func() cost {
+	return oursOf(b, url, "'rows.jsonl'", rows(n/turns, turns), n, streams)
+}
+
+// oursOf is [ours] for a suite, in Jsonnet, that makes n requests of the file rows.jsonl.
+func oursOf(b *testing.B, url, suite, file string, n, streams int) func() cost {
 	u := e2e.NewUser(b)
-	u.Write("study.jsonnet", load)
 	run := func(n int) cost {
 		c := measure(b, u.Command("run", "study.jsonnet", "-V", "url="+url, "-V", fmt.Sprint("streams=", streams), "--runtime", "host", "--dir", "out"))
 		if got := e2e.JSON[struct{ Requests, Failed int }](u.Study(0, "show", "out", "load")); got.Requests != n || got.Failed != 0 {
@@ -67,9 +71,11 @@ func oursInTurns(b *testing.B, url string, n, turns, streams int) func() cost {
 		}
 		return c
 	}
+	u.Write("study.jsonnet", fmt.Sprintf(load, "'rows.jsonl'"))
 	u.Write("rows.jsonl", rows(1, 1))
 	run(1) // Makes the key, and packs study's image.
-	u.Write("rows.jsonl", rows(n/turns, turns))
+	u.Write("study.jsonnet", fmt.Sprintf(load, suite))
+	u.Write("rows.jsonl", file)
 	return func() cost { return run(n) }
 }
 
@@ -204,13 +210,26 @@ func BenchmarkMemory(b *testing.B) {
 		flags             string
 	}{
 		{140_000, streams, "-chunks 16"},
-		{1_000_000, streams, "-chunks 16"}, // the most that a report reads
-		{1_400_000, streams, "-chunks 16"},
+		{300_000, streams, "-chunks 16"}, // the most that a run's report reads
+		{1_000_000, streams, "-chunks 16"},
 		{4_200_000, streams, "-chunks 16"},
 		{8192, 4096, "-chunks 32 -gap 100ms"},
 	} {
 		b.Run(fmt.Sprintf("requests=%d,streams=%d", c.requests, c.streams), func(b *testing.B) {
 			ours(b, mocktest.Start(b, strings.Fields(c.flags)...), c.requests, c.streams)().report(b)
+		})
+	}
+}
+
+// BenchmarkTraceMemory replays 20,000 rows a second, each with a block that all share, one that eight do, and two of its own.
+func BenchmarkTraceMemory(b *testing.B) {
+	for _, n := range []int{100_000, 1_000_000} {
+		b.Run(fmt.Sprint("rows=", n), func(b *testing.B) {
+			var trace strings.Builder
+			for i := range n {
+				fmt.Fprintf(&trace, `{"time_us":%d,"input_tokens":64,"output_tokens":4,"hash_ids":[0,"g%d","a%d","b%[3]d"]}`+"\n", 50*i, i/8, i)
+			}
+			oursOf(b, mocktest.Start(b), "s.trace({ file: s.file('rows.jsonl'), block_tokens: 16 })", trace.String(), n, streams)().report(b)
 		})
 	}
 }

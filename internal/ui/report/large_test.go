@@ -98,7 +98,7 @@ func TestAThousandSteps(t *testing.T) {
 	d := parse(t, string(html))
 	d.section("Steps").says("1,000 steps measure · unchecked")
 	d.section("Measurements").says("more rows are left out", "The first 24 of 1000", "Logarithmic axis")
-	d.section("Over time").says("GPU power", "GPU clock", "gpu0", "gpu1", "the mean of 34 readings", "slowed for heat", "a page draws up to 16 steps")
+	d.section("Over time").says("GPU power", "GPU clock", "gpu0", "gpu1", "the mean of 34 readings", "slowed for heat", "a page draws up to 16 steps and 300,000 records")
 }
 
 func TestAResultThatChangedGivesNoPage(t *testing.T) {

@@ -10,13 +10,23 @@ import (
 )
 
 const (
-	// maxRead is the most records that are read for a section.
-	maxRead = 1_000_000
+	// maxRead is the most records that are read for a section, each of which takes memory. The page that
+	// a run leaves has maxReadByRun, so that a long run needs little more than a short one.
+	maxRead      = 1_000_000
+	maxReadByRun = 300_000
 	// maxHeld is how many bytes of records stay in memory from one section to the next,
 	// and leastRecord is about the least that one takes there.
 	maxHeld     = 32 << 20
 	leastRecord = 700
 )
+
+// readLimit returns the most records that a section reads, and that in words.
+func (b *builder) readLimit() (int, string) {
+	if b.basis == ownRun {
+		return maxReadByRun, plural(maxReadByRun, "record") + " (" + count(maxRead) + " by study report)"
+	}
+	return maxRead, plural(maxRead, "record")
+}
 
 // hasRecords reports whether the bundle holds a step's records, or was exported without them.
 func (b *builder) hasRecords(id string) bool {

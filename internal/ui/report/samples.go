@@ -18,10 +18,11 @@ func (b *builder) samples(ms measurements) page.Section {
 	var opened []*sample.Step
 	var private, withheld, tooMany []string
 	read := 0
+	limit, limitWords := b.readLimit()
 	for _, m := range ms {
 		switch {
 		case m.requests() == 0:
-		case len(opened) == maxBrowsed || read+m.requests() > maxRead:
+		case len(opened) == maxBrowsed || read+m.requests() > limit:
 			tooMany = append(tooMany, m.id)
 		case sample.PrivacyOf(b.view, m.id).Records:
 			private = append(private, m.id)
@@ -44,7 +45,7 @@ func (b *builder) samples(ms measurements) page.Section {
 	s.Blocks = append(s.Blocks,
 		leftOut(private, "they are private"),
 		leftOut(withheld, "their records are withheld"),
-		leftOut(tooMany, "a page browses up to "+plural(maxBrowsed, "step")+" and "+plural(maxRead, "record")+"; study samples prints any"))
+		leftOut(tooMany, "a page browses up to "+plural(maxBrowsed, "step")+" and "+limitWords+"; study samples prints any"))
 	return s
 }
 

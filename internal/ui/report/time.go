@@ -39,10 +39,11 @@ func (b *builder) overTime(ms measurements) (_ page.Section, stalls []page.Block
 	var folds []page.Fold
 	var withheld, tooMany []string
 	read := 0
+	limit, limitWords := b.readLimit()
 	for _, m := range ms {
 		switch {
 		case m.requests() < 2 || b.view.Plan.Recorder(m.id) != m.id:
-		case len(folds) == maxTimed || read+m.requests() > maxRead:
+		case len(folds) == maxTimed || read+m.requests() > limit:
 			tooMany = append(tooMany, m.id)
 		case !b.hasRecords(m.id):
 			withheld = append(withheld, m.id)
@@ -67,7 +68,7 @@ func (b *builder) overTime(ms measurements) (_ page.Section, stalls []page.Block
 	}
 	s.Blocks = append(s.Blocks,
 		leftOut(withheld, "their records are withheld"),
-		leftOut(tooMany, "a page draws up to "+plural(maxTimed, "step")+" and "+plural(maxRead, "record")))
+		leftOut(tooMany, "a page draws up to "+plural(maxTimed, "step")+" and "+limitWords))
 	return s, first(stalls, 3)
 }
 

@@ -119,6 +119,14 @@ func TestAnotherModelFails(t *testing.T) {
 	expect(t, finish(t, jobFor(t, claimed, written(t, mock.Model{Weights: 2}, `"temperature":1`, 20))), result.Inconsistent, "not what this model writes")
 }
 
+func TestGreedyRepliesDoNotPassForSampled(t *testing.T) {
+	sample := written(t, claimed, greedy, 40)
+	for i := range sample {
+		sample[i].Request = []byte(`{"max_tokens":24,"temperature":1}`)
+	}
+	expect(t, finish(t, jobFor(t, claimed, sample)), result.AuditInconclusive, "less random than their temperature")
+}
+
 func TestEachAlteredReplyIsNamed(t *testing.T) {
 	sample := written(t, claimed, greedy, 40)
 	var long []*derive.Reply

@@ -29,6 +29,7 @@ var (
 	AuditSharedSeed = Define("audit_shared_seed", "replies that were sampled with one seed count as one")
 	AuditFewChoices = Define("audit_few_choices", "too few tokens at which the model had a choice: %d, and %d are needed")
 	AuditNoisy      = Define("audit_noisy", "the server's own greedy replies are too few, or too far from its choices, to set a limit")
+	AuditCold       = Define("audit_cold", "the replies look less random than their temperature: at close calls %P of their tokens are not the likeliest, against %P of the auditor's own")
 	AuditWeak       = Define("audit_weak", "only %d of %d replies that were replaced on purpose were caught")
 )
 

@@ -25,6 +25,8 @@ type trial struct {
 	sure, doubtful []judged
 	// unjudged is the first reason why nothing could be shown of a reply.
 	unjudged result.Reason
+	// cold says that the replies were sampled at less than their temperature, or is zero.
+	cold result.Reason
 }
 
 // judged is a text with its evidence.
@@ -63,6 +65,7 @@ func Judge(s Seen) (*result.Audit, error) {
 
 	t.Evidence = pool(slices.Concat(t.sure, t.doubtful))
 	t.Power = t.power(t.weighAll(texts[Decoy]))
+	t.cold = colder(slices.Concat(t.sure, t.doubtful), t.weighAll(texts[Control]), s.FalseAlarm)
 	t.Verdict, t.Reason = t.verdict(t.weighAll(slices.Concat(texts[Baseline], texts[Control])))
 	return &t.Audit, nil
 }
@@ -201,6 +204,8 @@ func (t *trial) shortfall() result.Reason {
 		reasons = append(reasons, result.AuditFewChoices.With(choices, leastChoices), seeded)
 	case t.noise > mostNoise:
 		reasons = append(reasons, result.AuditNoisy.With())
+	case !t.cold.IsZero():
+		reasons = append(reasons, t.cold)
 	case 2*t.Power.Caught <= t.Power.Decoys:
 		reasons = append(reasons, result.AuditWeak.With(t.Power.Caught, t.Power.Decoys))
 	}

@@ -49,6 +49,7 @@ func TestCommandPreregistersByATimestamp(t *testing.T) {
 	run := func(dir string, flags ...string) e2e.Output {
 		return u.Study(0, append([]string{"run", "study.jsonnet", "--sign-key", "lab.key", "--dir", dir}, flags...)...)
 	}
+	run("stamped", "--preregister").Says("The plan is signed in")
 	run("stamped", "--preregister", "--timestamp", s.timestampURL).Says("signed and timestamped")
 	run("stamped")
 	run("plain")

@@ -91,6 +91,9 @@ func printPreregistered(r *launch.Result) {
 		signed = "signed and timestamped"
 	}
 	fmt.Printf("The plan is %s in %s, and nothing has run. Publish this head:\n  %s\n", signed, quote(r.Dir), r.Head)
+	if len(r.View.Plans) > 1 {
+		fmt.Println("It takes the place of any head that was printed for this folder before.")
+	}
 	fmt.Println("Then run the study without --preregister. A reader checks it with `study verify --head`.")
 }
 

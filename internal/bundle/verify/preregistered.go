@@ -9,9 +9,11 @@ import (
 
 // checkPreregistered holds the ledger to a policy that wants the plan fixed before anything ran.
 // The ledger's own order is the signer's word, so a published head or a timestamp must back it.
+// To name a preregistered head is to want that too.
 func (v *verifier) checkPreregistered() {
 	policy := v.opts.Policy
-	if !policy.Preregistered {
+	head := slices.IndexFunc(v.View.Plans, func(e *attest.Entry) bool { return e.Digest == policy.Head })
+	if !policy.Preregistered && (head < 0 || !v.View.Plans[head].Plan.Preregistered) {
 		return
 	}
 	refuse := func(hint, format string, args ...any) {
@@ -25,7 +27,6 @@ func (v *verifier) checkPreregistered() {
 		return
 	}
 
-	head := slices.IndexFunc(v.bundle.Entries, func(e *attest.Entry) bool { return e.Digest == policy.Head })
 	switch deadline := policy.PlannedBefore; {
 	case !deadline.IsZero() && last.Witnessed.IsZero():
 		refuse("the signer gets one with --timestamp, and trusted_root checks it", "plan %d has no timestamp that could be checked", last.Plan.Number)
@@ -35,7 +36,7 @@ func (v *verifier) checkPreregistered() {
 	case !deadline.IsZero():
 	case policy.Head == "":
 		refuse("give the head that was published with --head, or a deadline for a timestamp with planned_before", "nothing shows that the plan was preregistered")
-	case head < 0 || v.bundle.Entries[head].Seq != last.Seq:
+	case head != len(v.View.Plans)-1:
 		refuse("it must be the head that `study run --preregister` printed last", "the head is not the entry of plan %d, which is what ran", last.Plan.Number)
 	}
 }

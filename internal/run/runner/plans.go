@@ -35,7 +35,7 @@ func (r *run) signPlan(ctx context.Context) error {
 	if err := removeUnsignedPlan(r.view.Abs(sub)); err != nil {
 		return err
 	}
-	if r.view.Signed()[history.PlanFile(r.plan)] == digest.FromBytes(data) && (!r.Preregister || r.preregistered()) {
+	if r.view.Signed()[history.PlanFile(r.plan)] == digest.FromBytes(data) && (!r.Preregister || r.preregistered() && !r.owesTimestamp()) {
 		return nil
 	}
 	me, err := thisTool()

@@ -33,6 +33,11 @@ func (r *run) preregistered() bool {
 	return len(r.view.Plans) > 0 && r.view.Plans[len(r.view.Plans)-1].Plan.Preregistered
 }
 
+// owesTimestamp reports whether an authority is given, and the plan in force was signed without one.
+func (r *run) owesTimestamp() bool {
+	return r.ledger.TimestampURL != "" && !r.view.Plans[len(r.view.Plans)-1].Timestamped
+}
+
 // checkPreregistered keeps an edit from voiding a published head in silence.
 func (r *run) checkPreregistered() error {
 	if !r.preregistered() || r.Amend != "" {

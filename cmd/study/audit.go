@@ -87,6 +87,9 @@ func auditOptions(c *cli.Context) (audit.Options, error) {
 			return opts, fault.New(fault.Invalid, "--%s is empty", name).WithHint("if a variable gives it, that is not set")
 		}
 	}
+	if c.IsSet("receipt") {
+		return opts, fault.New(fault.Invalid, "--receipt is for a finished audit").WithHint("name the new receipt's folder with --dir")
+	}
 	if c.IsSet("sample") && opts.Sample < 1 {
 		return opts, fault.New(fault.Invalid, "--sample: found %d, expected at least 1", opts.Sample).WithHint("leave it out for the default")
 	}

@@ -3,11 +3,13 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/study-tool/study/attest"
 	"github.com/study-tool/study/internal/app/trust"
 	"github.com/study-tool/study/internal/base/text"
 	"github.com/study-tool/study/internal/bundle/verify"
@@ -51,8 +53,13 @@ func verifyBundles(c *cli.Context, bundles []string) error {
 	}
 	opts.Offered = len(bundles) > 1 // An --input may be meant for another of them.
 
+	unused := slices.Clone(opts.Receipts)
 	for _, bundle := range bundles {
-		err := verifyBundle(c, bundle, opts, out)
+		receipts, err := verifyBundle(c, bundle, opts, out)
+		unused = slices.DeleteFunc(unused, func(name string) bool {
+			return slices.ContainsFunc(receipts, func(r *verify.Receipt) bool { return r.Name == name })
+		})
+
 		switch {
 		case err == nil:
 		case len(bundles) == 1 || c.Err() != nil:
@@ -64,16 +71,27 @@ func verifyBundles(c *cli.Context, bundles []string) error {
 			}
 		}
 	}
+
+	// A lone bundle's own report has the fault.
+	if opts.Offered {
+		for _, name := range unused {
+			stray := attest.Fault{Code: verify.ReceiptInvalid, Message: "this --receipt is no audit of any of these bundles that verifies"}
+			if err := out.add(name, verify.Refused(stray)); err != nil {
+				return err
+			}
+		}
+	}
 	return out.finish()
 }
 
-func verifyBundle(c *cli.Context, bundle string, opts verify.Options, out *verifyOutput) error {
+// verifyBundle returns the receipts that are audits of the bundle.
+func verifyBundle(c *cli.Context, bundle string, opts verify.Options, out *verifyOutput) ([]*verify.Receipt, error) {
 	report, cleanup, err := trust.Verify(c.Context, bundle, opts)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer cleanup()
-	return out.add(bundle, report)
+	return report.Receipts, out.add(bundle, report)
 }
 
 // printVerified prints a verification, and returns errBad if it is not good.

@@ -14,7 +14,7 @@ type Fidelity struct {
 	// Agreement is the share of places in which both held the same token likeliest.
 	Agreement Estimated `json:"agreement"`
 	// KL is the mean divergence of the candidate from the reference, in nats, over the
-	// reference's Top likeliest tokens, which hold the share Mass of its probability.
+	// reference's Top likeliest tokens, of which those that the candidate lists too hold the share Mass of its probability.
 	KL   Estimated `json:"kl"`
 	Top  int       `json:"top"`
 	Mass *float64  `json:"mass"`

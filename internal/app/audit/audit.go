@@ -118,7 +118,7 @@ func unfinished(dir string) string {
 	}
 }
 
-// chooseSeed keeps that of an audit which Dir already holds, and returns the digest of its plan.
+// chooseSeed keeps that of an unfinished audit which Dir already holds, and returns the digest of its plan.
 func (a *Audit) chooseSeed() (begun digest.Digest, err error) {
 	a.seed = rand.Int64N(maxSeed)
 	if a.Seed != nil {
@@ -131,6 +131,10 @@ func (a *Audit) chooseSeed() (begun digest.Digest, err error) {
 	bundle, err := attest.Inspect(a.Dir)
 	if err != nil {
 		return "", err
+	}
+	if bundle.Seal.Complete { // Its verdict would pass for a new one.
+		return "", fault.New(fault.Refused, "%s holds a bundle that is finished", a.Dir).
+			WithHint("name another folder with --dir, or leave that out; `study verify --receipt` shows a finished audit")
 	}
 	view, err := history.Latest(bundle)
 	if err != nil {

@@ -82,7 +82,8 @@ func TestAReceiptMeetsAPolicy(t *testing.T) {
 
 	u.Study(0, "audit", "runs/toy", "--policy", "policy.jsonnet", "--head", head, "--dir", "seeded", "--seed", "1")
 	verify(1, "--receipt", "seeded").Says("a --seed that the signer may have known")
-	u.Study(3, "audit", "runs/toy", "--key", "lab/study.pub", "--dir", "seeded", "--seed", "2").Says("began with other")
+	u.Study(3, "audit", "runs/toy", "--key", "lab/study.pub", "--dir", "seeded").Says("is finished")
+	u.Study(1, "verify", "runs/toy", "runs/toy", "--key", "lab/study.pub", "--receipt", "receipt", "--receipt", "later").Says("no audit of any of these")
 
 	for demand, refusal := range map[string]string{
 		"own_engine: true": "ran the signer's image", "power: 1": "its power is",
@@ -93,6 +94,19 @@ func TestAReceiptMeetsAPolicy(t *testing.T) {
 	}
 
 	u.Study(4, "audit", "later", "--key", "lab/study.pub").Says("likely", "no written reply", "INCONCLUSIVE")
+}
+
+func TestAPreregisteredHeadCoversNoLaterPlan(t *testing.T) {
+	u := signer(t)
+	preregister := func(flags ...string) string {
+		return e2e.JSON[struct{ Head string }](u.Study(0, append([]string{"run", "study.jsonnet", "--preregister", "--json"}, flags...)...)).Head
+	}
+	first := preregister("-V", "more=true")
+	second := preregister()
+	u.Study(0, "run", "study.jsonnet")
+
+	u.Study(0, "verify", "runs/toy", "--head", second)
+	u.Study(1, "verify", "runs/toy", "--head", first).Says("not the entry of plan 2")
 }
 
 func TestEachKindOfPromptIsMadeAgain(t *testing.T) {
@@ -126,7 +140,12 @@ func TestEachKindOfPromptIsMadeAgain(t *testing.T) {
 
 func TestAnEndpointThatServedAnotherModel(t *testing.T) {
 	var weights atomic.Uint64
+	var locked atomic.Bool
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if locked.Load() {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
 		mock.Model{Weights: weights.Load(), Noise: 0.05}.ServeHTTP(w, r)
 	}))
 	defer server.Close()
@@ -138,25 +157,27 @@ func TestAnEndpointThatServedAnotherModel(t *testing.T) {
 
 	u.Study(4, "audit", "runs/toy").Says("rows.jsonl", "--input PATH")
 	u.Study(4, "audit", "runs/toy", "--input", "rows.jsonl").Says("--model PATH")
-	u.Study(1, "audit", "runs/toy", "--input", "rows.jsonl", "--allow-endpoint", url, "--dir", "receipt", "--sample", "10").Says("INCONSISTENT", `failed: "r`)
+
+	// An audit that could not finish goes on with the sample that it drew.
+	command := []string{"audit", "runs/toy", "--input", "rows.jsonl", "--allow-endpoint", url, "--dir", "receipt", "--sample", "10"}
+	locked.Store(true)
+	u.Study(4, command...)
+	locked.Store(false)
+	u.Study(3, append(command, "--seed", "2")...).Says("began with other")
+	u.Study(1, command...).Says("INCONSISTENT", `failed: "r`)
 
 	u.Study(0, "export", "receipt", "receipt.tar")
 	if strings.Contains(u.Read("receipt.tar"), "hush") || strings.Contains(u.Read("receipt.tar"), "forced.jsonl\x00") {
 		t.Error("the receipt's export holds a private prompt, or what was made of it")
 	}
-	u.Study(1, "verify", "runs/toy", "--receipt", "receipt.tar").Says("its audit is inconsistent")
+	u.Study(1, "verify", "runs/toy", "--receipt", "receipt.tar").Says("its audit is inconsistent", "not derived again")
 
 	t.Run("against weights that the auditor names", func(t *testing.T) {
 		testenv.Program(t, "llama-server")
 		if err := gguf.Random(u.Path("random.gguf")); err != nil {
 			t.Fatal(err)
 		}
-		command := strings.Fields("audit runs/toy --input rows.jsonl --model random.gguf --option threads=1 --option min_p=0.0 --sample 4 --dir named --json")
-		out := u.Try(command...)
-		again := e2e.JSON[audit.Outcome](u.Study(out.Status, command...))
-		if first := e2e.JSON[audit.Outcome](out); again.Steps[0].Seed != first.Steps[0].Seed {
-			t.Error("the same command drew another sample in the same folder")
-		}
+		out := u.Try(strings.Fields("audit runs/toy --input rows.jsonl --model random.gguf --option threads=1 --option min_p=0.0 --sample 4 --dir named --json")...)
 		if s := e2e.JSON[audit.Outcome](out).Steps[0]; out.Status == 0 || !s.OtherWeights || !s.OwnEngine || s.Sample.Replies != 4 || s.Baseline.Tokens == 0 {
 			t.Errorf("exit status %d with %+v", out.Status, s)
 		}

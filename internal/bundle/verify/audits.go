@@ -82,8 +82,12 @@ func (v *verifier) addReceipt(ctx context.Context, name string) error {
 		}
 	default:
 		r, err := ReadReceipt(v.Report, audit.View, audit.Seal, audit.Signer)
+		if err != nil {
+			return err
+		}
+		r.Name = name
+		r.Unrecomputed = slices.ContainsFunc(audit.Conditions, func(c attest.Condition) bool { return c.Name == attest.Unrecomputed })
 		v.Receipts = append(v.Receipts, r)
-		return err
 	}
 	return nil
 }

@@ -34,6 +34,10 @@ type Receipt struct {
 	Steps    []Audited `json:"steps"`
 	// NotAsked lists the steps with replies that the auditor chose to leave out.
 	NotAsked []string `json:"not_asked"`
+	// Unrecomputed says that the receipt was checked, and withholds what its verdicts are derived from.
+	Unrecomputed bool `json:"unrecomputed"`
+	// Name is the one of [Options.Receipts] that it was read from, if any.
+	Name string `json:"-"`
 }
 
 // Audited is the audit of one step. One that could not be audited has only a verdict and a reason.

@@ -44,6 +44,9 @@ func Receipt(r *verify.Receipt, most int) string {
 	if len(r.NotAsked) > 0 {
 		fmt.Fprintf(&out, "\nNot asked for, and so not audited: %s\n", text.Excerpt(strings.Join(r.NotAsked, ", "), 200))
 	}
+	if r.Unrecomputed {
+		out.WriteString("\nIts verdicts are signed, and were not derived again: the receipt withholds what they rest on.\n")
+	}
 	out.WriteString("\nAn audit shows which model wrote the replies. It shows nothing about timings.\n")
 	return out.String()
 }
@@ -64,7 +67,7 @@ func auditNotes(s verify.Audited) (notes []string) {
 		"%d records count other prompt tokens than the auditor: look for a hidden system prompt, or another chat template", s.OtherPrompts)
 	note(s.Verdict == result.Consistent, "%s", s.Power)
 	note(s.FailedRequests > 0 && s.Verdict == result.Consistent, "%d failed requests have no reply, and are not covered", s.FailedRequests)
-	note(s.Greedy < s.Sample.Replies, "%d replies were sampled, and so have margins that the greedy baseline has not", s.Sample.Replies-s.Greedy)
+	note(s.Greedy < s.Sample.Replies, "%d replies were to be sampled, so their margin may well exceed the greedy baseline's", s.Sample.Replies-s.Greedy)
 
 	weights := "the weights that the bundle pins"
 	switch {

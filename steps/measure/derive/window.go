@@ -41,7 +41,9 @@ func (s *span) steady(l load, overloaded, firstLap bool) *window {
 
 	var after int
 	switch {
-	case !l.atRate && l.slots == 1: // One slot is full from the first send to the last end.
+	// One slot is full from the first send to the last end. A trace is never steady, and any part of it
+	// that was chosen by how the server answered would hold other bursts for each server.
+	case !l.atRate && l.slots == 1, l.traced:
 		if l.sessions { // The last may have been cut off, and its turns do not count.
 			to = min(to, s.lastCounted)
 		}
@@ -107,15 +109,19 @@ func (s *span) filledInWaves(slots, last int) int {
 }
 
 // filledAtRate returns the tick after which as many requests are open as the rate
-// keeps open, or last if that leaves under a quarter of the sending.
+// keeps open, or last if that leaves under a quarter of the sending. It is that of a
+// send, as last is, so that the window holds as many replies as gaps between sends.
 func (s *span) filledAtRate(last int) int {
 	line := &s.timeline
-	if filled := line.index(min(s.from+s.longest, s.to)); 2*filled <= last {
+	sendFrom := func(at time.Duration) int {
+		return line.nth(sentIn, 1+int(line.sum(-1, line.index(at)-1).sent))
+	}
+	if filled := sendFrom(min(s.from+s.longest, s.to)); 2*filled <= last {
 		return filled
 	}
 
 	// One reply was too long to wait for, so only those that were sent before any had ended are.
-	filled := line.index(line.sum(-1, line.nth(endedIn, 1)).done)
+	filled := sendFrom(line.sum(-1, line.nth(endedIn, 1)).done)
 	if 4*filled > 3*last {
 		return last
 	}

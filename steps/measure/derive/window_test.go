@@ -84,6 +84,25 @@ func TestRateBelowCapacityIsTheOfferedOne(t *testing.T) {
 	}
 }
 
+func TestAFewRequestsAtARateGiveThatRate(t *testing.T) {
+	s := server{ttft: 20 * ms, gap: 2 * ms, length: fixed(50)}
+	for _, rows := range []int{3, 6, 20} {
+		near(t, fmt.Sprint(rows, " rows"), simulate(t, s, plan.Measure{Rate: 1}, rows, nil).OutputTokS, 50, 0.005)
+	}
+}
+
+// Two bursts lie 3 s apart, so that a window from the end of the first would hold next to nothing.
+func TestATraceIsRatedWhole(t *testing.T) {
+	for _, gap := range []time.Duration{ms, 10 * ms} {
+		records, _ := send(server{ttft: 20 * ms, gap: gap, length: fixed(50)}, plan.Measure{Rate: 1000}, 41, nil)
+		records[40].Start = 3 * time.Second
+
+		m := plan.Measure{Suite: &plan.Suite{Trace: &plan.Trace{Speed: 1}}}
+		out := judged(t, m, records, workload.Span{})
+		near(t, "output_tok_s", out.OutputTokS, 41*50/(3+records[40].E2E.Seconds()), 1e-9)
+	}
+}
+
 func TestHiddenReasoningCountsInTheRate(t *testing.T) {
 	m := plan.Measure{Concurrency: 4}
 	records, _ := send(server{ttft: 410 * ms, gap: 10 * ms, length: func(row int) int { return 5 + row%7 }}, m, 40, nil)

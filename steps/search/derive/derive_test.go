@@ -3,6 +3,7 @@ package derive
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -158,6 +159,33 @@ func TestALowRateIsGivenTheTimeToProveItsPercentile(t *testing.T) {
 	newLab(t, plan.VaryRate, 1, 2).play(MaxTrials).result().Has(want{
 		"outcome": "highest_holds", "best": 2, "fails_at": nil, "trials/0/requests": 1, "trials/1/requests": 140,
 	})
+}
+
+func TestATrialAtARandomRateOffersItsLoad(t *testing.T) {
+	l := newLab(t, plan.VaryRate, 20, 80)
+	l.job.Step.Sends().Arrival = "poisson"
+	for number := 1; number <= 50; number++ {
+		trial := newTrial(l.job, number, 35, false, pace{})
+		due := &dueWithin{trial.duration(), 0}
+		workload.LoadOf(trial.measure(), 0).Drive(due, number)
+		if planned := 35 * trial.duration().Seconds(); math.Abs(due.count-planned) > 1.01 {
+			t.Errorf("trial %d has %v arrivals of %v", number, due.count, planned)
+		}
+	}
+}
+
+// dueWithin counts the arrivals of a duration.
+type dueWithin struct {
+	duration time.Duration
+	count    float64
+}
+
+func (*dueWithin) Closed(int) {}
+
+func (d *dueWithin) Open(due workload.Schedule, _ int) {
+	for due(workload.Position{}) < d.duration {
+		d.count++
+	}
 }
 
 func TestASearchSaysWhyItHasNoSureAnswer(t *testing.T) {

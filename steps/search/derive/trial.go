@@ -9,6 +9,7 @@ import (
 	"github.com/study-tool/study/dsl/plan"
 	"github.com/study-tool/study/steps"
 	"github.com/study-tool/study/steps/figure"
+	"github.com/study-tool/study/steps/internal/derive/workload"
 	"github.com/study-tool/study/steps/record"
 )
 
@@ -19,6 +20,8 @@ const (
 	wavesInOpenLoop   = 6
 	// deviations is how far chance is taken to move a count of arrivals.
 	deviations = 4
+	// mostExact is the count of arrivals past which chance moves it by too little to undo.
+	mostExact = 1e6
 )
 
 // Trial is a measurement of one repetition, at one load.
@@ -96,6 +99,11 @@ func newTrial(search *steps.Job, number int, load float64, climbs bool, known pa
 		least = known.lap.whole(least, load)
 	}
 	m.Duration = plan.Duration(least)
+
+	// A trial is credited with its load, so luck must not make that lighter or heavier.
+	if n := math.Ceil(t.planned()); m.Rate > 0 && m.Arrival == "poisson" && n <= mostExact {
+		m.Rate = workload.RateFor(m, number, int(n))
+	}
 	return t
 }
 

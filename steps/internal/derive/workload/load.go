@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/study-tool/study/dsl/plan"
+	"github.com/study-tool/study/steps/figure"
 	"github.com/study-tool/study/steps/internal/derive/draw"
 	"github.com/study-tool/study/steps/record"
 	"github.com/study-tool/study/steps/suite"
@@ -79,6 +80,16 @@ func (l atRate) schedule(repetition int) Schedule {
 		}
 		return due
 	}
+}
+
+// RateFor returns the rate to set so that a repetition's first n arrivals, with their gaps, come at
+// exactly the rate of m. Chance would otherwise put them off it by 1/√n.
+func RateFor(m *plan.Measure, repetition, n int) float64 {
+	next := atRate{m}.schedule(repetition)
+	for range n {
+		next(Position{})
+	}
+	return float64(m.Rate*m.Rate) * figure.Seconds(next(Position{})) / float64(n)
 }
 
 func (l atRate) Audit(repetition int) TimeAudit {

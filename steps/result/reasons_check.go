@@ -25,6 +25,7 @@ var (
 var (
 	ClientCPU          = Define("client_cpu", "used %P of its CPU (limit %P)")
 	ClientLate         = Define("client_late", "sent requests %.1f ms late at p99 (limit %g)")
+	ClientLateAtCap    = Define("client_late_at_cap", "reached its cap of %d on concurrency, and sent requests %.1f ms late at p99 (limit %g)")
 	ClientBacklog      = Define("client_backlog", "held back %d due requests at its cap on concurrency")
 	ClientStalled      = Define("client_stalled", "stalled for %.0f ms (limit %g)")
 	ClientStalledInAll = Define("client_stalled_in_all", "stalled for %.0f ms in all, of %.1f s (limit %P)")

@@ -131,6 +131,9 @@ func TestClient(t *testing.T) {
 	} {
 		expect(t, only(t, imported(t, `{"seconds":10,"client":{`+tt.health+`}}`), call(t, "client", tt.params)), tt.want, tt.detail)
 	}
+	capped := imported(t, `{"occupancy":{"effective_cap":2,"peak":2},"client":{`+calm+`,"late_p99_ms":80}}`)
+	expect(t, only(t, capped, call(t, "client", `{}`)), fail, "its cap of 2")
+
 	// The names above must be those that a real measurement writes.
 	in := measured(t, mocked(t, mock.Options{Gap: time.Millisecond}), `{}`).in
 	expect(t, only(t, in, call(t, "client", `{"max_cpu_share":1,"max_stall_ms":1e6}`)), pass, "CPU")

@@ -35,7 +35,7 @@ func (c *Client) Judge(s *Subject) (result.Judged, error) {
 		faults = append(faults, result.ClientCPU.With(*f.CPUShare, c.MaxCPUShare))
 	}
 	if over(f.LateP99Ms, c.MaxLateMS) {
-		faults = append(faults, result.ClientLate.With(*f.LateP99Ms, c.MaxLateMS))
+		faults = append(faults, lateness(measured.Occupancy, *f.LateP99Ms, c.MaxLateMS))
 	}
 	if f.Backlog > 0 {
 		faults = append(faults, result.ClientBacklog.With(f.Backlog))
@@ -58,4 +58,12 @@ func (c *Client) Judge(s *Subject) (result.Judged, error) {
 		f.Pass(result.ClientHealthy.With(*f.CPUShare, *f.StallMaxMs))
 	}
 	return f, nil
+}
+
+// lateness names the cap on concurrency if that was reached, since requests then wait for it and not for the client's CPU.
+func lateness(o result.Occupancy, ms, limit float64) result.Reason {
+	if most := result.OrZero(o.EffectiveCap); most > 0 && max(result.OrZero(o.Peak), o.PeakSessions) >= most {
+		return result.ClientLateAtCap.With(most, ms, limit)
+	}
+	return result.ClientLate.With(ms, limit)
 }

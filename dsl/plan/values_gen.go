@@ -93,7 +93,7 @@ type Synthetic struct {
 type Trace struct {
 	// How many times faster than it was recorded.
 	Speed float64 `json:"speed"`
-	// Leave out the rows before this time, which counts from the file's first row.
+	// Leave out the rows before this time, which counts from the file's earliest row.
 	From Duration `json:"from,omitzero"`
 	// Leave out the rows from this time on.
 	To Duration `json:"to,omitzero"`

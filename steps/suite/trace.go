@@ -30,7 +30,7 @@ var (
 
 // Trace says how a file of times and lengths is read.
 type Trace struct {
-	// From and To bound the rows' times, which count from the file's first row. A zero is no bound.
+	// From and To bound the rows' times, which count from the file's earliest. A zero is no bound.
 	From, To time.Duration
 	// TimeUnit is "s", "ms", "us", "ns", or empty where the columns tell.
 	TimeUnit string
@@ -66,7 +66,11 @@ type traceReader struct {
 	*Trace
 	TraceCounts
 	clock traceClock
-	seen  seenPrefixes
+	// earliest is the least time on that clock, if the range needs it.
+	earliest time.Duration
+	seen     seenPrefixes
+	// tagged holds the folded names of the listed tags that a row has had.
+	tagged map[string]bool
 	// pass names the repetition and attempt of the first record, if the file holds a bundle's.
 	pass string
 	// kept counts the rows that are sent, and written those of them that have their own text.
@@ -76,13 +80,15 @@ type traceReader struct {
 // EachTraced calls fn for each row of a trace that is sent, in the file's order. Its id is its
 // number in the file, and it has either text or InputTokens.
 func EachTraced(path string, opts Options, fn func(*Row) error) (TraceCounts, error) {
-	r, err := newReader(path, opts)
+	t, err := newTraceReader(path, opts)
+	if err == nil && (t.From > 0 || t.To > 0) {
+		t.earliest, err = earliestIn(path, opts)
+	}
 	if err != nil {
 		return TraceCounts{}, err
 	}
-	t := &traceReader{reader: r, Trace: opts.Trace}
-	t.describeHeader()
 
+	r := t.reader
 	err = r.file.Each(func(in *table.Row) error {
 		r.count++
 		if r.count > maxRows {
@@ -105,7 +111,34 @@ func EachTraced(path string, opts Options, fn func(*Row) error) (TraceCounts, er
 		err = r.file.Errorf("none of its %d rows is left to send: %d are past the context, %d had failed, and the rest lie outside from and to",
 			r.count, t.Skipped, t.Unusable)
 	}
+	if i := slices.IndexFunc(opts.Tags, func(tag string) bool { return !t.tagged[table.Fold(tag)] }); err == nil && i >= 0 {
+		err = r.file.Errorf("tags names %q, which no row has", opts.Tags[i]).WithHint("%s", r.columnsHint())
+	}
 	return t.TraceCounts, err
+}
+
+func newTraceReader(path string, opts Options) (*traceReader, error) {
+	r, err := newReader(path, opts)
+	if err != nil {
+		return nil, err
+	}
+	t := &traceReader{reader: r, Trace: opts.Trace, tagged: map[string]bool{}}
+	t.describeHeader()
+	return t, nil
+}
+
+// earliestIn returns how far a trace's earliest row lies from its first, as a log may be saved newest first.
+func earliestIn(path string, opts Options) (earliest time.Duration, _ error) {
+	t, err := newTraceReader(path, opts)
+	if err != nil {
+		return 0, err
+	}
+	err = t.file.Each(func(in *table.Row) error {
+		_, at, err := t.timed(in)
+		earliest = min(earliest, at)
+		return err
+	})
+	return earliest, err
 }
 
 const traceHint = "name its columns, as in fields: { time: 'arrived', input_tokens: 'in', output_tokens: 'out' }"
@@ -119,30 +152,36 @@ func (t *traceReader) describeHeader() {
 	t.file.Hint = traceHint + "; for a table with no header, list them, as in fields: ['time', 'input_tokens', 'output_tokens']"
 }
 
-// row returns nil for one that is not sent.
-func (t *traceReader) row(in *table.Row) (*Row, error) {
+// timed returns a row's time, and the fields that are left. Those are nil for a record that is not replayed.
+func (t *traceReader) timed(in *table.Row) (*fields, time.Duration, error) {
 	f, err := t.gather(in)
 	if err == nil {
 		err = t.compute(f)
 	}
 	if err != nil {
+		return nil, 0, err
+	}
+
+	if f.has("attempt") && f.has("status") {
+		if !t.replays(f) {
+			t.Unusable++
+			return nil, 0, nil
+		}
+		f.take("text") // It is the reply.
+	}
+	at, err := t.clock.read(f, t.Trace)
+	return f, at - t.earliest, err
+}
+
+// row returns nil for one that is not sent.
+func (t *traceReader) row(in *table.Row) (*Row, error) {
+	f, at, err := t.timed(in)
+	if err != nil || f == nil || t.From > 0 && at < t.From || t.To > 0 && at >= t.To {
 		return nil, err
 	}
 
 	row := &Row{ID: strconv.Itoa(t.count), Shape: Shape{Line: in.Line}}
-	isRecord := f.has("attempt") && f.has("status")
-	if isRecord && !t.replays(f) {
-		t.Unusable++
-		return nil, nil
-	}
-	row.At, err = t.clock.read(f, t.Trace)
-	if err != nil || t.From > 0 && row.At < t.From || t.To > 0 && row.At >= t.To {
-		return nil, err
-	}
-
-	if isRecord {
-		f.take("text") // It is the reply.
-	}
+	row.At = at
 	if err := t.readText(f, row); err != nil {
 		return nil, err
 	}
@@ -321,6 +360,9 @@ func (t *traceReader) label(f *fields, row *Row) {
 	}
 
 	f.left = slices.DeleteFunc(f.left, func(x field) bool { return !t.listed[x.folded] })
+	for _, x := range f.left {
+		t.tagged[x.folded] = true
+	}
 	t.keepRest(f, row)
 	row.Extra = nil
 }

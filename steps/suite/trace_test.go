@@ -36,6 +36,10 @@ func TestTraces(t *testing.T) {
 			content: "Timestamp,Session ID,Model,Request tokens,Response tokens,Total tokens\n5.0,s,GPT-4,472,18,490\n45,,GPT-4,9,0,9\n118,,ChatGPT,417,276,693\n",
 			want:    "1@0s:472(0)+18s 3@1m53s:417(0)+276",
 		},
+		"newest first": {
+			content: "time_s,input_tokens,output_tokens\n9,5,6\n8,5,6\n7,5,6\n6,5,6\n", trace: Trace{From: time.Second, To: 3 * time.Second},
+			want: "2@2s:5(0)+6 3@1s:5(0)+6",
+		},
 		"any table": {
 			content: "when;in;out\n1,5;10;2\n2;11;3\n", trace: Trace{TimeUnit: "s"},
 			fields: map[string]string{"time": "when", "input_tokens": "in", "output_tokens": "out"}, want: "1@0s:10(0)+2 2@500ms:11(0)+3",
@@ -78,6 +82,21 @@ func TestABadTraceIsRefusedWithItsLine(t *testing.T) {
 		if err == nil || fault.CodeOf(err) != fault.Invalid || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", row, err, want)
 		}
+	}
+}
+
+func TestATraceIsNotGuessedAt(t *testing.T) {
+	_, err := read(t, "timestamp,input_length,output_length\n1700000000,100,10\n", Options{Trace: new(Trace)})
+	if err == nil || !strings.Contains(err.Error(), "nothing says of what unit") {
+		t.Errorf("seconds in some of Mooncake's columns: %v", err)
+	}
+
+	const modelled = "time_s,input_tokens,output_tokens,Model\n0,100,10,a\n"
+	if rows, err := read(t, modelled, Options{Trace: new(Trace), Tags: []string{"model"}}); err != nil || rows[0].Tags["model"] != "a" {
+		t.Errorf("a tag: %v, %v", rows, err)
+	}
+	if _, err := read(t, modelled, Options{Trace: new(Trace), Tags: []string{"Modle"}}); err == nil || !strings.Contains(err.Error(), `tags names "Modle"`) {
+		t.Errorf("a misspelt tag: %v", err)
 	}
 }
 

@@ -87,7 +87,8 @@ func (c *traceClock) sinceFirst(f *fields, t *Trace, name string, number float64
 	}
 	// Mooncake's milliseconds are whole. Other traces have its columns, and count in seconds.
 	if c.unit == 0 || t.TimeUnit == "" && name == "timestamp" && c.unit == time.Millisecond && number != math.Trunc(number) {
-		return 0, f.Errorf("%s is a number, and nothing says of what unit", name).WithHint("set time_unit to 's', 'ms', 'us' or 'ns'")
+		return 0, f.Errorf("%s is a number, and nothing says of what unit", name).
+			WithHint("name the column time_s, time_ms, time_us or time_ns; or set time_unit in s.trace")
 	}
 
 	// A record that was sent late had fallen due so much earlier.
@@ -114,7 +115,7 @@ func unitOf(f *fields, t *Trace, name string) time.Duration {
 	case timeUnits[suffix] != 0:
 		return timeUnits[suffix]
 	case name != "timestamp":
-	case f.has("outputlength") && (t.BlockTokens == 0 || t.BlockTokens == mooncakeBlock):
+	case f.has("outputlength") && f.has("hashids") && (t.BlockTokens == 0 || t.BlockTokens == mooncakeBlock):
 		return time.Millisecond
 	case f.has("responsetokens"): // BurstGPT
 		return time.Second

@@ -110,7 +110,7 @@ func rowsChanged(r *Row) string {
 	if t.Cut+t.Skipped+t.Unusable == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%d rows of the trace were cut to the server's context, and %d left out", t.Cut, t.Skipped+t.Unusable)
+	return fmt.Sprintf("of all the trace's rows, sent or not, %d are cut to the server's context and %d left out", t.Cut, t.Skipped+t.Unusable)
 }
 
 func failedRequests(r *Row) string {

@@ -112,7 +112,7 @@ func EachTraced(path string, opts Options, fn func(*Row) error) (TraceCounts, er
 			r.count, t.Skipped, t.Unusable)
 	}
 	if i := slices.IndexFunc(opts.Tags, func(tag string) bool { return !t.tagged[table.Fold(tag)] }); err == nil && i >= 0 {
-		err = r.file.Errorf("tags names %q, which no row has", opts.Tags[i]).WithHint("%s", r.columnsHint())
+		err = r.file.Errorf("tags names %q, which no row has", opts.Tags[i]).WithHint("spell it as the file does, or remove it from tags")
 	}
 	return t.TraceCounts, err
 }

@@ -95,7 +95,7 @@ func TestATraceIsNotGuessedAt(t *testing.T) {
 	if rows, err := read(t, modelled, Options{Trace: new(Trace), Tags: []string{"model"}}); err != nil || rows[0].Tags["model"] != "a" {
 		t.Errorf("a tag: %v, %v", rows, err)
 	}
-	if _, err := read(t, modelled, Options{Trace: new(Trace), Tags: []string{"Modle"}}); err == nil || !strings.Contains(err.Error(), `tags names "Modle"`) {
+	if _, err := read(t, modelled, Options{Trace: new(Trace), Tags: []string{"modell"}}); err == nil || !strings.Contains(err.Error(), `tags names "modell"`) {
 		t.Errorf("a misspelt tag: %v", err)
 	}
 }

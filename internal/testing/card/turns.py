@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Has `study` and `vllm bench serve` take turns on one running vLLM, and prints a JSON line for each turn.
 
-Run it with vLLM's Python. Each line also has the server's own mean time to the first token in that turn,
-which tells a difference between the clients from one in the server's speed.
+Run it with vLLM's Python. `study` has two turns in a round: one with its own prompts, and one with prompts from the
+other client's generator. Each line also has what the server counted in that turn. Together these tell a difference
+between the clients' clocks from one in the work that they gave the server.
 """
 
 import argparse
@@ -10,19 +11,28 @@ import contextlib
 import dataclasses
 import io
 import json
+import logging
 import os
 import random
 import subprocess
-import tempfile
 import urllib.request
+from collections import Counter
 from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 from vllm.benchmarks import serve
+from vllm.benchmarks.datasets import RandomDataset
+from vllm.tokenizers import get_tokenizer
 from vllm.utils.argparse_utils import FlexibleArgumentParser
 
 STUDY = os.environ.get("STUDY", "study")
-FIRST_TOKEN = "vllm:time_to_first_token_seconds"
+# The server's histograms, of which a turn gives the mean.
+HISTOGRAMS = {
+    "ttft_s": "time_to_first_token_seconds", "queue_s": "request_queue_time_seconds", "prefill_s": "request_prefill_time_seconds",
+    "tpot_s": "request_time_per_output_token_seconds", "prompt_tokens": "request_prompt_tokens",
+    "computed_tokens": "request_prefill_kv_computed_tokens", "output_tokens": "request_generation_tokens",
+    "step_tokens": "iteration_tokens_total",
+}
 
 
 @dataclasses.dataclass
@@ -31,6 +41,14 @@ class Load:
     requests: int
     input_tokens: int
     output_tokens: int
+
+
+@dataclasses.dataclass
+class Turn:
+    root: str
+    tokenizer: str
+    load: Load
+    folder: Path
 
 
 @dataclasses.dataclass
@@ -43,64 +61,85 @@ class Figures:
     tpot_median_ms: float
 
 
-def ours(root: str, load: Load) -> Figures:
-    variables = {"url": root + "/v1", **dataclasses.asdict(load)}
-    command = [STUDY, "run", str(Path(__file__).with_suffix(".jsonnet")), "--runtime", "host", "--json"]
+def ours(turn: Turn, *flags: str) -> Figures:
+    variables = {"url": turn.root + "/v1", **dataclasses.asdict(turn.load)}
+    command = [STUDY, "run", str(Path(__file__).with_suffix(".jsonnet")), "--runtime", "host", "--json", *flags]
     command += [word for name, value in variables.items() for word in ("-V", f"{name}={value}")]
-    with tempfile.TemporaryDirectory() as folder:
-        results = json.loads(subprocess.check_output([*command, "--dir", folder]))["results"]
+    results = json.loads(subprocess.check_output([*command, "--dir", turn.folder / "bundle"]))["results"]
     got = results["figures"]["all"]["load"]
     ttft, tpot = got["ttft_ms"], got["tpot_ms"]
     return Figures(results["load"]["pass_tok_s"], ttft["min"], ttft["mean"], ttft["median"], tpot["mean"], tpot["median"])
 
 
-def theirs(root: str, load: Load, tokenizer: str) -> Figures:
+def ours_with_their_prompts(turn: Turn) -> Figures:
+    """Draws new prompts, since the server may still hold those of an earlier turn."""
+    drawn = RandomDataset(random_seed=random.getrandbits(31)).sample(
+        get_tokenizer(turn.tokenizer), turn.load.requests, input_len=turn.load.input_tokens, output_len=turn.load.output_tokens,
+    )
+    suite = turn.folder / "prompts.jsonl"
+    suite.write_text("".join(json.dumps({"prompt": row.prompt}) + "\n" for row in drawn), encoding="utf-8")
+    return ours(turn, "-V", f"prompts={suite}")
+
+
+def theirs(turn: Turn) -> Figures:
     """Calls what `vllm bench serve` calls, which spares each turn the command's imports."""
+    load = turn.load
     parser = FlexibleArgumentParser()
     serve.add_cli_args(parser)
     flags = {
-        "base-url": root, "tokenizer": tokenizer, "dataset-name": "random", "temperature": 0, "seed": random.getrandbits(31),
-        "max-concurrency": load.concurrency, "num-prompts": load.requests,
+        "base-url": turn.root, "tokenizer": turn.tokenizer, "dataset-name": "random", "temperature": 0, "seed": random.getrandbits(31),
+        "max-concurrency": load.concurrency, "num-prompts": load.requests, "result-dir": turn.folder,
         "random-input-len": load.input_tokens, "random-output-len": load.output_tokens,
     }
+    words = ["--disable-tqdm", "--save-result", "--save-detailed", *(f"--{name}={value}" for name, value in flags.items())]
     with contextlib.redirect_stdout(io.StringIO()):
-        got = serve.main(parser.parse_args(["--disable-tqdm", "--save-detailed", *(f"--{name}={value}" for name, value in flags.items())]))
+        got = serve.main(parser.parse_args(words))
     if got["completed"] != load.requests:
         raise SystemExit(f"vllm bench serve got {got['completed']} of {load.requests} replies")
     times = (got[key] for key in ["mean_ttft_ms", "median_ttft_ms", "mean_tpot_ms", "median_tpot_ms"])
     return Figures(got["output_throughput"], 1000 * min(got["ttfts"]), *times)
 
 
-def first_tokens(root: str) -> tuple[float, float]:
-    """Returns the server's total seconds to a first token, and the number of requests in it."""
+def counters(root: str) -> Counter[str]:
+    totals: Counter[str] = Counter()
     with urllib.request.urlopen(root + "/metrics") as page:
-        samples = [s for family in text_string_to_metric_families(page.read().decode()) for s in family.samples]
-    seconds, count = (sum(s.value for s in samples if s.name == FIRST_TOKEN + part) for part in ("_sum", "_count"))
-    return seconds, count
+        for family in text_string_to_metric_families(page.read().decode()):
+            for sample in family.samples:
+                totals[sample.name.removeprefix("vllm:")] += sample.value
+    return totals
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root", help="the server, as http://HOST:PORT")
     parser.add_argument("tokenizer", help="the model's folder")
+    parser.add_argument("out", type=Path, help="a new folder, for each turn's requests")
     parser.add_argument("levels", nargs="+", metavar="CONCURRENCY:REQUESTS")
-    parser.add_argument("--rounds", type=int, default=4)
+    parser.add_argument("--rounds", type=int, default=6)
     parser.add_argument("--input-tokens", type=int, default=512)
     parser.add_argument("--output-tokens", type=int, default=64)
     args = parser.parse_args()
 
+    # vLLM logs to the standard output.
+    logging.getLogger("vllm").setLevel(logging.ERROR)
+    clients = [ours, ours_with_their_prompts, theirs]
     for number in range(args.rounds):
         for level in args.levels:
             concurrency, requests = map(int, level.split(":"))
             load = Load(concurrency, requests, args.input_tokens, args.output_tokens)
-            # Every other round goes backwards, so that a steady drift cancels.
-            for client in ("study", "vllm") if number % 2 == 0 else ("vllm", "study"):
-                seconds_before, count_before = first_tokens(args.root)
-                figures = ours(args.root, load) if client == "study" else theirs(args.root, load, args.tokenizer)
-                seconds, count = first_tokens(args.root)
-                served = count - count_before
-                turn = {"round": number, "client": client, "concurrency": concurrency, **dataclasses.asdict(figures)}
-                print(json.dumps({**turn, "served": served, "server_ttft_mean_ms": 1000 * (seconds - seconds_before) / served}), flush=True)
+            # In three rounds each client has each place, so that a steady drift cancels.
+            first = number % len(clients)
+            for client in clients[first:] + clients[:first]:
+                folder = args.out.resolve() / f"{number}-{concurrency}-{client.__name__}"
+                folder.mkdir(parents=True)
+                before = counters(args.root)
+                figures = client(Turn(args.root, args.tokenizer, load, folder))
+                grown = counters(args.root) - before
+
+                server = {key: grown[name + "_sum"] / grown[name + "_count"] for key, name in HISTOGRAMS.items()}
+                server |= {"requests": grown["request_success_total"], "preemptions": grown["num_preemptions_total"]}
+                line = {"round": number, "client": client.__name__, "concurrency": concurrency, **dataclasses.asdict(figures)}
+                print(json.dumps({**line, "server": server}), flush=True)
 
 
 if __name__ == "__main__":

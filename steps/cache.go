@@ -40,6 +40,12 @@ func CacheMeansFor(m *plan.Measure, server *plan.Serve, engine EngineTraits) res
 	return result.CacheUnguarded
 }
 
+// RestartsEachRepetition reports whether each repetition gets a new server: because the study asks
+// for one, or because nothing else keeps a repetition from the help of the one before.
+func RestartsEachRepetition(m *plan.Measure, server *plan.Serve, engine EngineTraits) bool {
+	return m.Fresh == plan.FreshRepetition || m.Repetitions > 1 && CacheMeansFor(m, server, engine) == result.CacheNewServer
+}
+
 // CacheMeansOfText is [CacheMeansFor] where each pass has text that is made for it. Only its
 // rows show that of a trace.
 func CacheMeansOfText(m *plan.Measure, server *plan.Serve) result.CacheMeans {

@@ -148,7 +148,7 @@ func printCosts(steps []plannedStep) error {
 	rows := [][]string{{"TO SEND", "REPETITIONS", "REQUESTS", "SERVER STARTS", "IN TURN WITH"}}
 	for _, s := range steps {
 		if c := s.Cost; c != nil {
-			rows = append(rows, []string{s.ID, repetitions(c), requests(c), strconv.Itoa(c.ServerStarts), strings.Join(c.TurnsWith, ", ")})
+			rows = append(rows, []string{s.ID, repetitions(c), requests(c), upTo(c.ServerStarts, c.StartsAtMost), strings.Join(c.TurnsWith, ", ")})
 		}
 	}
 	if len(rows) == 1 {
@@ -186,8 +186,13 @@ func requests(c *runner.Cost) string {
 		return "not known yet"
 	case c.Searches:
 		return fmt.Sprintf("about %d; more if the trace is short", *c.Requests)
-	case c.AtMost:
-		return "up to " + strconv.Itoa(*c.Requests)
 	}
-	return strconv.Itoa(*c.Requests)
+	return upTo(*c.Requests, c.AtMost)
+}
+
+func upTo(n int, atMost bool) string {
+	if atMost {
+		return "up to " + strconv.Itoa(n)
+	}
+	return strconv.Itoa(n)
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/study-tool/study/steps"
 	"github.com/study-tool/study/steps/engine"
 	"github.com/study-tool/study/steps/record"
-	"github.com/study-tool/study/steps/result"
 )
 
 // runServed runs a step against the server that has been started for it.
@@ -50,7 +49,7 @@ func (a *attempt) runServed(ctx context.Context) error {
 		_, err = a.work(ctx, job, a.server, a.log, worker.Observe) // This server has its live checks after the last turn.
 	case job.Yields():
 		err = a.measure(ctx, job)
-	case job.Repetition == 0 && (m.Fresh == plan.FreshRepetition || a.restartsForCache(m)):
+	case job.Repetition == 0 && a.restartsEachRepetition(m):
 		err = a.measureEachAfresh(ctx)
 	default:
 		err = a.measure(ctx, job, worker.Derive)
@@ -58,14 +57,13 @@ func (a *attempt) runServed(ctx context.Context) error {
 	return errors.Join(err, stop())
 }
 
-// restartsForCache reports whether only a new server keeps a repetition from the
-// help of the one before.
-func (a *attempt) restartsForCache(m *plan.Measure) bool {
+// restartsEachRepetition goes by the engine that was found behind the server.
+func (a *attempt) restartsEachRepetition(m *plan.Measure) bool {
 	found, err := engine.ReadServer(a.task.Job.Dir)
-	if err != nil || m.Repetitions <= 1 {
+	if err != nil {
 		return false // Observing reports a file that cannot be read.
 	}
-	return steps.CacheMeansFor(m, a.server.plan, steps.TraitsOf(found.Dialect)) == result.CacheNewServer
+	return steps.RestartsEachRepetition(m, a.server.plan, steps.TraitsOf(found.Dialect))
 }
 
 // measure observes, runs the live checks on the same server, and goes on to

@@ -25,6 +25,8 @@ type Cost struct {
 	// Seconds is for how long it sends, if it has a duration.
 	Seconds      float64 `json:"seconds,omitempty"`
 	ServerStarts int     `json:"server_starts"`
+	// StartsAtMost says that a server may be left running for the step, or prove to be an engine that needs no restart.
+	StartsAtMost bool `json:"starts_at_most,omitempty"`
 	// CachedShare is what a cache that forgets nothing would give one pass, where the suite tells.
 	CachedShare *float64 `json:"cached_share,omitempty"`
 	// TurnsWith names the steps that it will alternate with.
@@ -77,12 +79,16 @@ func (r *run) costOf(f *Forecast, id string, pass steps.Outline, seed string) (*
 		left -= turn.Repetition - 1
 	}
 
-	switch {
-	case r.view.Plan.Steps[m.Server].Launches().IsEndpoint():
+	switch server := r.view.Plan.Steps[m.Server].Launches(); {
+	case server.IsEndpoint():
 	case m.Fresh == plan.FreshRepetition, m.Fresh == plan.FreshStep && turn != nil:
 		cost.ServerStarts = left
+	case steps.RestartsEachRepetition(m, server, steps.TraitsOf(server.Engine)):
+		cost.ServerStarts = left
+		cost.StartsAtMost = !server.TakesWeights() || len(f.byID[id].standing) > 0
 	default:
 		cost.ServerStarts = 1
+		cost.StartsAtMost = step.TakesUsedServer()
 	}
 
 	if m.Duration > 0 {

@@ -65,8 +65,9 @@ func Judge(s Seen) (*result.Audit, error) {
 
 	t.Evidence = pool(slices.Concat(t.sure, t.doubtful))
 	t.Power = t.power(t.weighAll(texts[Decoy]))
-	t.cold = colder(slices.Concat(t.sure, t.doubtful), t.weighAll(texts[Control]), s.FalseAlarm)
-	t.Verdict, t.Reason = t.verdict(t.weighAll(slices.Concat(texts[Baseline], texts[Control])))
+	controls := t.weighAll(texts[Control])
+	t.cold = colder(slices.Concat(t.sure, t.doubtful), controls, s.FalseAlarm)
+	t.Verdict, t.Reason = t.verdict(slices.Concat(t.weighAll(texts[Baseline]), controls))
 	return &t.Audit, nil
 }
 

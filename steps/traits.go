@@ -10,6 +10,8 @@ type EngineTraits struct {
 	RunningCounts bool
 	// ReturnsIDs says that "return_token_ids" adds a reply's tokens to a completion, and ChatIDs that it does to a chat.
 	ReturnsIDs, ChatIDs bool
+	// ChunkIDsSince is the major and minor version from which each chunk has the ids of all its tokens, if one is known.
+	ChunkIDsSince []int
 	// MinTokens says that "min_tokens" holds off the end of text.
 	MinTokens bool
 	// CacheSwitch is the boolean field that turns the prompt cache on or off, and

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -132,11 +133,25 @@ func (c *Conn) RequestDefaults(stream bool) map[string]json.RawMessage {
 	fields := map[string]json.RawMessage{"model": marshal(c.info.Model)}
 	switch {
 	case stream && c.engine().Traits.RunningCounts:
-		fields["stream_options"] = json.RawMessage(`{"continuous_usage_stats":true,"include_usage":true}`)
+		fields["stream_options"] = json.RawMessage(RunningUsage)
 	case stream:
-		fields["stream_options"] = json.RawMessage(`{"include_usage":true}`)
+		fields["stream_options"] = json.RawMessage(FinalUsage)
 	}
 	return fields
+}
+
+// The "stream_options" that ask for the counts of tokens with each chunk, and at the end alone.
+const (
+	RunningUsage = `{"continuous_usage_stats":true,"include_usage":true}`
+	FinalUsage   = `{"include_usage":true}`
+)
+
+// CountsByIDs reports whether the ids that [TokenIDsField] asks for can stand in for [RunningUsage].
+func (c *Conn) CountsByIDs() bool {
+	since := c.engine().Traits.ChunkIDsSince
+	var major, minor int
+	_, err := fmt.Sscanf(c.info.Version, "%d.%d", &major, &minor)
+	return since != nil && err == nil && slices.Compare([]int{major, minor}, since) >= 0
 }
 
 // TokenIDsField asks for the tokens of a reply, where [Conn.GivesTokenIDs].

@@ -55,10 +55,19 @@ type requests struct {
 	images *images
 	// asksIDs says that the server can give the tokens of a reply, which an audit forces.
 	asksIDs bool
+	// countsByIDs says that a request which gets those asks for no running count. That
+	// count costs the server time with each chunk, which would be measured with the rest.
+	countsByIDs bool
 }
 
 func newRequests(m *plan.Measure, e *engine.Conn) (*requests, error) {
-	q := &requests{m: m, base: e.RequestDefaults(m.Stream), dictated: fields{}, asksIDs: e.GivesTokenIDs(m.API)}
+	q := &requests{m: m, base: e.RequestDefaults(m.Stream), dictated: fields{}}
+	q.asksIDs = e.GivesTokenIDs(m.API) && !sets(m.Request, engine.TokenIDsField)
+	q.countsByIDs = q.asksIDs && m.Stream && e.CountsByIDs() && !sets(m.Request, "stream_options")
+	if q.countsByIDs {
+		q.base["stream_options"] = json.RawMessage(engine.FinalUsage)
+	}
+
 	q.exactly = func(tokens int) fields {
 		f := e.ExactOutput(tokens)
 		if m.Suite.IsApproximate() {
@@ -148,10 +157,22 @@ func (q *requests) appendBody(b []byte, settings json.RawMessage, row *suite.Row
 	default:
 		b = appendUserTurn(append(b, `,"messages":`...), row.Prompt)
 	}
-	if q.asksIDs && len(b) <= longestWithIDs && !bytes.Contains(settings, []byte(`"`+engine.TokenIDsField+`":`)) {
+
+	withIDs := q.asksIDs && len(b) <= longestWithIDs && !sets(settings, engine.TokenIDsField)
+	if withIDs {
 		b = append(b, `,"`+engine.TokenIDsField+`":true`...)
 	}
+	// A server that is to hide its reasoning gives no ids.
+	if q.countsByIDs && (!withIDs || sets(settings, "include_reasoning")) {
+		const key = `"stream_options":`
+		b = bytes.Replace(b, []byte(key+engine.FinalUsage), []byte(key+engine.RunningUsage), 1)
+	}
 	return append(b, '}'), err
+}
+
+// sets reports whether a JSON object names a field, even as null, at any depth.
+func sets(object json.RawMessage, field string) bool {
+	return bytes.Contains(object, []byte(`"`+field+`":`))
 }
 
 // longestWithIDs is the longest body that asks for the reply's tokens. The server then sends the

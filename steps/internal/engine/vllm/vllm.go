@@ -47,6 +47,7 @@ var Engine = &engine.Engine{
 		RunningCounts:      true,
 		ReturnsIDs:         true,
 		ChatIDs:            true,
+		ChunkIDsSince:      []int{0, 26},
 		MinTokens:          true,
 		CacheSalt:          "cache_salt",
 		ListedModelsOnly:   true,

@@ -1,9 +1,8 @@
 #!/usr/bin/env python3
 """Has `study` and `vllm bench serve` take turns on one running vLLM, and prints a JSON line for each turn.
 
-Run it with vLLM's Python. `study` has two turns in a round: one with its own prompts, and one with prompts from the
-other client's generator. Each line also has what the server counted in that turn. Together these tell a difference
-between the clients' clocks from one in the work that they gave the server.
+Run it with vLLM's Python. Each line also has what the server counted in that turn, which tells a difference between
+the clients' clocks from one in the work that they gave it.
 """
 
 import argparse
@@ -41,6 +40,7 @@ class Load:
     requests: int
     input_tokens: int
     output_tokens: int
+    spread: float
 
 
 @dataclasses.dataclass
@@ -49,6 +49,9 @@ class Turn:
     tokenizer: str
     load: Load
     folder: Path
+    # These two are for `study` alone.
+    request: str
+    their_prompts: bool
 
 
 @dataclasses.dataclass
@@ -61,24 +64,29 @@ class Figures:
     tpot_median_ms: float
 
 
-def ours(turn: Turn, *flags: str) -> Figures:
-    variables = {"url": turn.root + "/v1", **dataclasses.asdict(turn.load)}
-    command = [STUDY, "run", str(Path(__file__).with_suffix(".jsonnet")), "--runtime", "host", "--json", *flags]
+def their_prompts(turn: Turn) -> Path:
+    """Writes a suite of new prompts, since the server may still hold those of an earlier turn."""
+    load = turn.load
+    drawn = RandomDataset(random_seed=random.getrandbits(31)).sample(
+        get_tokenizer(turn.tokenizer), load.requests,
+        input_len=load.input_tokens, output_len=load.output_tokens, range_ratio={"input": 0, "output": load.spread},
+    )
+    rows = ({"prompt": row.prompt, "request": {"max_tokens": row.expected_output_len, "ignore_eos": True}} for row in drawn)
+    suite = turn.folder / "prompts.jsonl"
+    suite.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return suite
+
+
+def ours(turn: Turn) -> Figures:
+    variables = {"url": turn.root + "/v1", "request": turn.request, **dataclasses.asdict(turn.load)}
+    if turn.their_prompts:
+        variables["prompts"] = their_prompts(turn)
+    command = [STUDY, "run", str(Path(__file__).with_suffix(".jsonnet")), "--runtime", "host", "--json"]
     command += [word for name, value in variables.items() for word in ("-V", f"{name}={value}")]
     results = json.loads(subprocess.check_output([*command, "--dir", turn.folder / "bundle"]))["results"]
     got = results["figures"]["all"]["load"]
     ttft, tpot = got["ttft_ms"], got["tpot_ms"]
     return Figures(results["load"]["pass_tok_s"], ttft["min"], ttft["mean"], ttft["median"], tpot["mean"], tpot["median"])
-
-
-def ours_with_their_prompts(turn: Turn) -> Figures:
-    """Draws new prompts, since the server may still hold those of an earlier turn."""
-    drawn = RandomDataset(random_seed=random.getrandbits(31)).sample(
-        get_tokenizer(turn.tokenizer), turn.load.requests, input_len=turn.load.input_tokens, output_len=turn.load.output_tokens,
-    )
-    suite = turn.folder / "prompts.jsonl"
-    suite.write_text("".join(json.dumps({"prompt": row.prompt}) + "\n" for row in drawn), encoding="utf-8")
-    return ours(turn, "-V", f"prompts={suite}")
 
 
 def theirs(turn: Turn) -> Figures:
@@ -90,6 +98,7 @@ def theirs(turn: Turn) -> Figures:
         "base-url": turn.root, "tokenizer": turn.tokenizer, "dataset-name": "random", "temperature": 0, "seed": random.getrandbits(31),
         "max-concurrency": load.concurrency, "num-prompts": load.requests, "result-dir": turn.folder,
         "random-input-len": load.input_tokens, "random-output-len": load.output_tokens,
+        "random-range-ratio": json.dumps({"input": 0, "output": load.spread}),
     }
     words = ["--disable-tqdm", "--save-result", "--save-detailed", *(f"--{name}={value}" for name, value in flags.items())]
     with contextlib.redirect_stdout(io.StringIO()):
@@ -115,25 +124,26 @@ def main() -> None:
     parser.add_argument("tokenizer", help="the model's folder")
     parser.add_argument("out", type=Path, help="a new folder, for each turn's requests")
     parser.add_argument("levels", nargs="+", metavar="CONCURRENCY:REQUESTS")
-    parser.add_argument("--rounds", type=int, default=6)
+    parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--input-tokens", type=int, default=512)
     parser.add_argument("--output-tokens", type=int, default=64)
+    parser.add_argument("--spread", type=float, default=0, help="the share by which a reply's length may differ from that")
+    parser.add_argument("--request", default="{}", help="more fields for the requests of `study`, as JSON")
+    parser.add_argument("--their-prompts", action="store_true", help="give `study` prompts from the other client's generator")
     args = parser.parse_args()
 
     # vLLM logs to the standard output.
     logging.getLogger("vllm").setLevel(logging.ERROR)
-    clients = [ours, ours_with_their_prompts, theirs]
     for number in range(args.rounds):
         for level in args.levels:
             concurrency, requests = map(int, level.split(":"))
-            load = Load(concurrency, requests, args.input_tokens, args.output_tokens)
-            # In three rounds each client has each place, so that a steady drift cancels.
-            first = number % len(clients)
-            for client in clients[first:] + clients[:first]:
+            load = Load(concurrency, requests, args.input_tokens, args.output_tokens, args.spread)
+            # Every other round goes backwards, so that a steady drift cancels.
+            for client in (ours, theirs) if number % 2 == 0 else (theirs, ours):
                 folder = args.out.resolve() / f"{number}-{concurrency}-{client.__name__}"
                 folder.mkdir(parents=True)
                 before = counters(args.root)
-                figures = client(Turn(args.root, args.tokenizer, load, folder))
+                figures = client(Turn(args.root, args.tokenizer, load, folder, args.request, args.their_prompts))
                 grown = counters(args.root) - before
 
                 server = {key: grown[name + "_sum"] / grown[name + "_count"] for key, name in HISTOGRAMS.items()}

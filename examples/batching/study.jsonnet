@@ -75,7 +75,7 @@ function(small=false, engine=null, model=null, suite=ifeval, attention=null)
         [if 'b' in p.models then 'models']: compare('a-solo', 'b-solo'),
       }),
       identical: s.expect('results.analysis.invariant_same.share == 1'),
-      // The limit is set for the full profile's model. What a tiny one loses says little about it.
+      // What a tiny model loses says little about a large one, so only the full profile is held to it.
       affordable: s.expect({ that: 'results.analysis.invariant_cost.ratio > 0.7', may_fail: small || engine != null }),
     },
   })

@@ -38,6 +38,23 @@ func TestTokenIDsAreKeptOnlyWhole(t *testing.T) {
 	}
 }
 
+func TestTokenIDsCountAStreamThatEndsBeforeItsUsage(t *testing.T) {
+	events := []string{withID("a", "[5]"), withID("bc", "[6,7]")}
+	for name, c := range map[string]struct {
+		last   string
+		status record.Status
+		tokens int
+	}{
+		"it breaks off":      {withID("d", "[8]"), record.Error, 4},
+		"it is finished":     {choiceOf(`"text":"","finish_reason":"stop","token_ids":[2]`), record.OK, 4},
+		"a chunk has no ids": {choiceOf(`"text":"d","finish_reason":"stop"`), record.OK, record.Unknown},
+	} {
+		if r := replayEvents(append(events, c.last)...); r.Status != c.status || r.CompletionTokens != c.tokens {
+			t.Errorf("%s: %s with %d tokens, want %s with %d", name, r.Status, r.CompletionTokens, c.status, c.tokens)
+		}
+	}
+}
+
 func TestToolCallsAreData(t *testing.T) {
 	want := []record.ToolCall{{ID: "a", Name: "f", Arguments: `{"x":1}`}, {ID: "b", Name: "g", Arguments: "{}"}}
 	for name, pieces := range map[string][]string{

@@ -119,6 +119,9 @@ func checkStream(t *testing.T, first string, at uint, drop uint8, insert string,
 	}
 	want.Chunks, want.ChunkTokens, want.CompletionTokens = got.Chunks, got.ChunkTokens, stated.tokens(chunks)
 	want.TokenIDs = got.TokenIDs
+	if want.CompletionTokens == record.Unknown && len(got.TokenIDs) > 0 && len(got.ChunkTokens) > 0 {
+		want.CompletionTokens = len(got.TokenIDs)
+	}
 	if content(got) != content(want) || len(got.Chunks) != chunks {
 		t.Fatalf(" got %s\nwant %s with %d chunks", content(got), content(want), chunks)
 	}

@@ -267,6 +267,9 @@ func (r *reply) finish(x *exchange, err error) error {
 	into.Text = validString(r.text.bytes)
 	into.Reasoning = validString(r.reasoning.bytes)
 	into.CompletionTokens = r.total.tokens(len(into.Chunks) - into.ReasoningTokens)
+	if into.CompletionTokens == record.Unknown && len(into.Chunks) > 0 && !r.uncounted { // A stream may end before its usage.
+		into.CompletionTokens = cmp.Or(len(r.wholeTokenIDs()), record.Unknown)
+	}
 	into.CountReasoning(r.allTokens)
 	into.ToolCalls = r.toolCalls()
 	into.TokenIDs = r.wholeTokenIDs()

@@ -85,7 +85,7 @@ var streams = map[string]struct {
 		events: []string{strings.Repeat(say("a"), 9), counted("", 1), done}, text: "aaaaaaaaa", chunks: slices.Repeat([]int{1}, 9), usage: []int{7, -1, -1}},
 	"token ids": {
 		events: []string{`data: {"choices":[{"text":"a","token_ids":[1,2]}]}` + "\n\n", `data: {"choices":[{"text":"b","token_ids":[1,2]}]}` + "\n\n", done},
-		text:   "ab", chunks: []int{1, 2}, tokens: []int{2, 2}},
+		text:   "ab", chunks: []int{1, 2}, tokens: []int{2, 2}, usage: []int{-1, 4, -1}},
 	"llama.cpp's cache count": {
 		events: []string{say("a"), `data: {"choices":[],"timings":{"cache_n":6,"predicted_n":1}}` + "\n\n", done},
 		text:   "a", chunks: []int{1}, usage: []int{-1, -1, 6}},

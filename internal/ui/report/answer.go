@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -31,12 +32,14 @@ func answer(findings page.Tiles, ms measurements, frontiers []*frontier) page.Ti
 // speed is one of the two that a frontier trades for each other.
 type speed struct {
 	best, unit string
-	of         func(frontierPoint) *float64
+	// towards is 1 if it tends to grow with the load, and -1 if to fall.
+	towards float64
+	of      func(frontierPoint) *float64
 }
 
 var (
-	inAll   = speed{"most throughput", "in all", func(p frontierPoint) *float64 { return p.throughput }}
-	forEach = speed{"fastest for each user", "for each user", func(p frontierPoint) *float64 { return p.value(perUser) }}
+	inAll   = speed{"most throughput", "in all", 1, func(p frontierPoint) *float64 { return p.throughput }}
+	forEach = speed{"fastest for each user", "for each user", -1, func(p frontierPoint) *float64 { return p.value(perUser) }}
 )
 
 // best gives a tile to the point that has the most of one speed, of those that broke no limit.
@@ -46,6 +49,10 @@ func (c *curve) best(f *frontier, most, other speed) page.Tiles {
 		return nil
 	}
 	p := slices.MaxFunc(points, func(a, b frontierPoint) int { return cmp.Compare(*most.of(a), *most.of(b)) })
+
+	if c.openBeyond(p, most) {
+		return nil
+	}
 
 	label := f.nameOf(c) + " · " + most.best
 	if slices.ContainsFunc(c.points, func(p frontierPoint) bool { return p.failed }) {
@@ -62,6 +69,22 @@ func (c *curve) best(f *frontier, most, other speed) page.Tiles {
 
 	tile := page.Tile{Label: label, Value: number(most.of(p)), Unit: "tokens a second", Detail: strings.Join(said, "; ") + "."}
 	return page.Tiles{withClearance(tile, p.clearance)}
+}
+
+// openBeyond reports whether the next load after p, in the direction of more of a speed, gave no figure
+// and broke no limit. It may then have had more than p.
+func (c *curve) openBeyond(p frontierPoint, s speed) bool {
+	open, settled := math.Inf(1), math.Inf(1)
+	for _, q := range c.points {
+		switch beyond := s.towards * (q.load - p.load); {
+		case beyond <= 0:
+		case s.of(q) == nil && !q.failed:
+			open = min(open, beyond)
+		default:
+			settled = min(settled, beyond)
+		}
+	}
+	return open < settled
 }
 
 func withClearance(t page.Tile, c result.Clearance) page.Tile {

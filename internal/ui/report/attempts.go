@@ -55,7 +55,7 @@ func (b *builder) unused() *page.Table {
 }
 
 func (b *builder) attempts() page.Section {
-	siblings := &page.Table{Title: "The same thing, measured more than once", Head: []string{"Attempt", "Its other attempts"}}
+	siblings := &page.Table{Title: "The same configuration, measured more than once", Head: []string{"Attempt", "Its other attempts"}}
 	all := &page.Table{Title: "Every attempt", Folded: true, Head: []string{"Attempt", "Kind", "State", "Records", "Started", "Took", "Runtime", "Cluster job"}}
 	for _, row := range b.rows {
 		if len(row.Siblings) > 0 && (row.State == result.StateCounted || row.State == result.StateNotCleared) {

@@ -64,6 +64,11 @@ func TestAFrontierHasALineForEachServerAndOnlySoundPoints(t *testing.T) {
 		t.Errorf("the answer is %+v", tile)
 	}
 
+	// The heaviest load on the other server gave no throughput, so its most is not known.
+	if old := f.curves[0]; old.best(f, inAll, forEach) != nil || old.best(f, forEach, inAll)[0].Value != "100" {
+		t.Errorf("the answers are %+v and %+v", old.best(f, inAll, forEach), old.best(f, forEach, inAll))
+	}
+
 	const noTail = "No chart of a p99"
 	drawn := func() doc {
 		return parse(t, string((&page.Page{Sections: []page.Section{frontierSection([]*frontier{f})}}).HTML()))

@@ -122,21 +122,45 @@ func (b *builder) machines() *page.Table {
 }
 
 func (b *builder) servers() *page.Table {
-	t := shared{table: &page.Table{Title: "Servers, as they described themselves", Head: []string{"Engine", "Model", "Version", "Context", "Slots", "Options", "Steps"}}}
-	for _, id := range finished[result.Serve](b) {
+	t := shared{table: &page.Table{Title: "Servers, as they described themselves", Head: []string{"Engine", "Model", "Version", "Context", "Slots", "Options", "Unlike others in", "Steps"}}}
+	ids := finished[result.Serve](b)
+	having := map[string]int{}
+	for _, id := range ids {
+		for _, setting := range startedWith(b.view.Plan.Steps[id].Launches()) {
+			having[setting]++
+		}
+	}
+
+	for _, id := range ids {
 		r := resultOf[result.Serve](b, id)
 		plan := b.view.Plan.Steps[id].Launches()
 		var options []string
 		for _, name := range slices.Sorted(maps.Keys(plan.Options)) {
 			options = append(options, strings.TrimSuffix(name+"="+compact(json.RawMessage(plan.Options[name].String())), "="))
 		}
+		own := slices.DeleteFunc(startedWith(plan), func(setting string) bool { return having[setting] == len(ids) })
 		address := plan.URL
 		if r.Proxy != "" {
 			address += " through the proxy " + r.Proxy
 		}
-		t.add(id, page.Cell{Text: plan.Engine, Note: address}, plain(r.Model), plain(r.Version), whole(r.Context), whole(r.Slots), plain(strings.Join(options, ", ")))
+		t.add(id, page.Cell{Text: plan.Engine, Note: address}, plain(r.Model), plain(r.Version), whole(r.Context), whole(r.Slots),
+			plain(strings.Join(options, ", ")), plain(strings.Join(own, ", ")))
 	}
 	return t.done()
+}
+
+// startedWith lists what else than its options and files can set a server apart from another. A secret has only its name.
+func startedWith(s *plan.Serve) (settings []string) {
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		settings = append(settings, strings.TrimSuffix(name+"="+s.Env[name].String(), "="))
+	}
+	if len(s.Command) > 0 {
+		settings = append(settings, strings.Join(s.Command, " "))
+	}
+	if s.GPUs > 0 {
+		settings = append(settings, "gpus="+count(s.GPUs))
+	}
+	return settings
 }
 
 func (b *builder) libraries() *page.Table {

@@ -37,9 +37,13 @@ func eachSource(ms measurements, fn func(head, address page.Cell, f result.Serve
 }
 
 func serverTable(ms measurements) *page.Table {
-	t := &page.Table{Head: []string{"Step", "Address", "Mean batch", "Largest batch", "Longest queue", "Preemptions"}}
+	t := &page.Table{Head: []string{"Step", "Address", "Readings", "Their mean batch", "Their largest batch", "Their longest queue", "Preemptions"}}
 	eachSource(ms, func(head, address page.Cell, f result.ServerFigures) {
-		t.Add(head, address, figure(f.BatchMean), tally(f.BatchMax), tally(f.QueueMax), tally(f.Preemptions))
+		readings := numeral(none)
+		if f.BatchMean != nil || f.QueueMax != nil {
+			readings = numeral(count(f.Samples))
+		}
+		t.Add(head, address, readings, figure(f.BatchMean), tally(f.BatchMax), tally(f.QueueMax), tally(f.Preemptions))
 	})
 	return trimmed(t)
 }

@@ -25,7 +25,8 @@ type Cost struct {
 	// Seconds is for how long it sends, if it has a duration.
 	Seconds      float64 `json:"seconds,omitempty"`
 	ServerStarts int     `json:"server_starts"`
-	// StartsAtMost says that a server may be left running for the step, or prove to be an engine that needs no restart.
+	// StartsAtMost says that a server may be left running for the step, or prove to be an engine that needs
+	// no restart, or that some repetitions may be over.
 	StartsAtMost bool `json:"starts_at_most,omitempty"`
 	// CachedShare is what a cache that forgets nothing would give one pass, where the suite tells.
 	CachedShare *float64 `json:"cached_share,omitempty"`

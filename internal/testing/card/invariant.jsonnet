@@ -13,7 +13,6 @@ function(engine, model, attention='TRITON_ATTN')
     request: { temperature: 0 },
     concurrency: 32,
   });
-  local compare(metric) = s.method.compare({ a: 'ordinary-speed', b: 'invariant-speed', metric: metric });
 
   s.study({
     name: 'invariant',
@@ -22,6 +21,9 @@ function(engine, model, attention='TRITON_ATTN')
       invariant: ordinary { env+: { VLLM_BATCH_INVARIANT: 1 } },
       'ordinary-speed': speed('ordinary'),
       'invariant-speed': speed('invariant'),
-      analysis: s.analyze({ cost: compare('output_tok_s'), figures: s.method.summary({ of: ['ordinary-speed', 'invariant-speed'] }) }),
+      analysis: s.analyze({
+        cost: s.method.compare({ a: 'ordinary-speed', b: 'invariant-speed', metric: 'output_tok_s' }),
+        figures: s.method.summary({ of: ['ordinary-speed', 'invariant-speed'] }),
+      }),
     },
   })

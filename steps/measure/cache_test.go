@@ -85,6 +85,9 @@ func cacheStory(r result.Measurement) string {
 
 func TestNoPassIsHelpedByAnEarlierOne(t *testing.T) {
 	synthetic := &plan.Suite{Synthetic: &plan.Synthetic{Count: 4, InputTokens: plan.Fixed(1000), OutputTokens: plan.Fixed(1), Approximate: true}}
+	withTool := func(parameter string) plan.Measure {
+		return plan.Measure{Request: fmt.Appendf(nil, `{"tools":[{"function":{"parameters":{"properties":{%q:{}}}}}]}`, parameter)}
+	}
 	for name, c := range map[string]struct {
 		owner         string
 		shared        int
@@ -93,6 +96,8 @@ func TestNoPassIsHelpedByAnEarlierOne(t *testing.T) {
 	}{
 		"a salt keeps the shared prefix": {owner: "vllm", shared: 40, first: "salt 0.300", second: "salt 0.300"},
 		"a switch":                       {owner: "llamacpp", first: "switch 0.000", second: "switch 0.000"},
+		"a tool names the salt":          {owner: "vllm", m: withTool("cache_salt"), first: "salt 0.000", second: "salt 0.000"},
+		"a tool names the switch":        {owner: "llamacpp", m: withTool("cache_prompt"), first: "switch 0.000", second: "switch 0.000"},
 		"no means":                       {first: "none 0.660 untimed[2 3]", second: "none 0.990 untimed[]"},
 		"no means, and a shared prefix":  {shared: 80, first: "none 0.860 untimed[2 3]", second: "none 0.990 untimed[]"},
 		"a salt that the study removes":  {owner: "vllm", m: plan.Measure{Request: []byte(`{"cache_salt":null}`)}, first: "none 0.660 untimed[2 3]", second: "none 0.990 untimed[]"},

@@ -68,6 +68,7 @@ func TestEachChunkIsCountedInOneWay(t *testing.T) {
 		"ids are turned off":       {request: `{"return_token_ids":false}`, want: countsAsked{running: true}},
 		"ids are removed":          {request: `{"return_token_ids":null}`, want: countsAsked{running: true}},
 		"a row turns ids off":      {row: `{"prompt":"q","request":{"return_token_ids":false}}`, want: countsAsked{running: true}},
+		"the name, further in":     {request: `{"metadata":{"return_token_ids":"no"}}`, want: countsAsked{ids: true}},
 		"hidden reasoning":         {request: `{"include_reasoning":false}`, want: countsAsked{true, true}},
 		"the study's own options":  {request: `{"stream_options":{"include_usage":true}}`, row: `{"prompt":"` + long + `"}`, uncounted: true},
 	} {

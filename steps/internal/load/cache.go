@@ -1,7 +1,6 @@
 package load
 
 import (
-	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -42,11 +41,10 @@ func (p *pass) withCacheField(body []byte, settings json.RawMessage, t task) []b
 		return body
 	}
 
-	key := `"` + field + `":`
-	if bytes.Contains(settings, []byte(key)) {
+	if sets(settings, field) {
 		return body
 	}
-	return fmt.Appendf(body[:len(body)-1], ",%s%s}", key, value)
+	return fmt.Appendf(body[:len(body)-1], `,"%s":%s}`, field, value)
 }
 
 func (p *pass) saltOf(t task) string {

@@ -170,9 +170,14 @@ func (q *requests) appendBody(b []byte, settings json.RawMessage, row *suite.Row
 	return append(b, '}'), err
 }
 
-// sets reports whether a JSON object names a field, even as null, at any depth.
+// sets reports whether a JSON object has a field of its own, even as null. A tool's parameter of
+// that name is none. It runs for each request, so only an object that holds the name is parsed.
 func sets(object json.RawMessage, field string) bool {
-	return bytes.Contains(object, []byte(`"`+field+`":`))
+	if !bytes.Contains(object, []byte(field)) {
+		return false
+	}
+	var top fields
+	return json.Unmarshal(object, &top) == nil && top[field] != nil
 }
 
 // longestWithIDs is the longest body that asks for the reply's tokens. The server then sends the

@@ -134,10 +134,7 @@ func (b *builder) servers() *page.Table {
 	for _, id := range ids {
 		r := resultOf[result.Serve](b, id)
 		plan := b.view.Plan.Steps[id].Launches()
-		var options []string
-		for _, name := range slices.Sorted(maps.Keys(plan.Options)) {
-			options = append(options, strings.TrimSuffix(name+"="+compact(json.RawMessage(plan.Options[name].String())), "="))
-		}
+		options := assignments(plan.Options, onOneLine)
 		own := slices.DeleteFunc(startedWith(plan), func(setting string) bool { return having[setting] == len(ids) })
 		address := plan.URL
 		if r.Proxy != "" {
@@ -150,10 +147,8 @@ func (b *builder) servers() *page.Table {
 }
 
 // startedWith lists what else than its options and files can set a server apart from another. A secret has only its name.
-func startedWith(s *plan.Serve) (settings []string) {
-	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-		settings = append(settings, strings.TrimSuffix(name+"="+s.Env[name].String(), "="))
-	}
+func startedWith(s *plan.Serve) []string {
+	settings := assignments(s.Env, plan.Value.String)
 	if len(s.Command) > 0 {
 		settings = append(settings, strings.Join(s.Command, " "))
 	}
@@ -162,6 +157,16 @@ func startedWith(s *plan.Serve) (settings []string) {
 	}
 	return settings
 }
+
+// assignments lists values as name=text, by name. One with no text has its name alone.
+func assignments(values map[string]plan.Value, text func(plan.Value) string) (list []string) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		list = append(list, strings.TrimSuffix(name+"="+text(values[name]), "="))
+	}
+	return list
+}
+
+func onOneLine(v plan.Value) string { return compact(json.RawMessage(v.String())) }
 
 func (b *builder) libraries() *page.Table {
 	t := shared{table: &page.Table{Title: "The servers' libraries", Head: []string{"Library", "Version", "Steps"}}}

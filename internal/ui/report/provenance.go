@@ -161,7 +161,10 @@ func startedWith(s *plan.Serve) []string {
 // assignments lists values as name=text, by name. One with no text has its name alone.
 func assignments(values map[string]plan.Value, text func(plan.Value) string) (list []string) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		list = append(list, strings.TrimSuffix(name+"="+text(values[name]), "="))
+		if value := text(values[name]); value != "" {
+			name += "=" + value
+		}
+		list = append(list, name)
 	}
 	return list
 }

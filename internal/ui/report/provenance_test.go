@@ -13,7 +13,7 @@ local plain = s.serve({ image: s.pack(['mockserver']), command: ['mockserver', '
 local m(server) = s.measure({ server: server, suite: 'rows.jsonl' });
 s.study({ name: 't', steps: {
   plain: plain,
-  tuned: plain { env+: { MODE: 'fast', TOKEN: s.secret('TOKEN') } },
+  tuned: plain { env+: { MODE: 'ZmFzdA==', TOKEN: s.secret('TOKEN') } },
   a: m('plain'),
   b: m('tuned'),
 } })`
@@ -29,5 +29,5 @@ func TestServersShowWhatSetsThemApart(t *testing.T) {
 
 	html, err := os.ReadFile(filepath.Join(u.Dir, "b", "report.html"))
 	must(t, err)
-	parse(t, string(html)).section("Provenance").says("MODE=fast, TOKEN tuned").lacks("SHARED", "-port", secret)
+	parse(t, string(html)).section("Provenance").says("MODE=ZmFzdA==, TOKEN tuned").lacks("SHARED", "-port", secret)
 }
